@@ -1,0 +1,3 @@
+//! The `oxalis` command.
+
+fn main() {}

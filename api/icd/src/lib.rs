@@ -1,0 +1,1 @@
+//! The Oxalis OpenCL installable client driver.

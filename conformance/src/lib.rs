@@ -1,0 +1,1 @@
+//! Runs OpenCL test suites against an ICD.

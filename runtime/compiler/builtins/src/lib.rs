@@ -1,0 +1,1 @@
+//! Internal to Oxalis: the OpenCL C built-in library.

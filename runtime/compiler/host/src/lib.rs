@@ -1,0 +1,17 @@
+//! Internal to Oxalis: the Rust functions that kernels call, and the data they share with the runtime.
+
+/// Every host function takes and returns raw bits, so both engines call all of them the same way.
+pub type Entry = unsafe extern "C" fn(u64, u64, u64, u64, u64, u64) -> u64;
+
+/// A function that kernel code reaches through the IR's `host` instruction.
+pub struct Function {
+    /// The library calls it as `__host_NAME`.
+    pub name: &'static str,
+    /// The result depends only on the arguments, and no memory is touched.
+    pub pure: bool,
+    /// The code.
+    pub entry: Entry,
+}
+
+/// All host functions. The IR names one by its index here.
+pub static FUNCTIONS: &[Function] = &[];

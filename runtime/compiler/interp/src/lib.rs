@@ -1,0 +1,1 @@
+//! Internal to Oxalis: the IR interpreter.

@@ -1,0 +1,1 @@
+//! Internal to Oxalis: the SSA intermediate representation.

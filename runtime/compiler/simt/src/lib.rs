@@ -1,0 +1,1 @@
+//! Internal to Oxalis: kernels to vectorised work-group functions.

@@ -1,0 +1,1 @@
+//! Internal to Oxalis: the x86-64 back end.
