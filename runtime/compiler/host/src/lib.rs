@@ -1,5 +1,8 @@
 //! Internal to Oxalis: the Rust functions that kernels call, and the data they share with the runtime.
 
+pub mod image;
+pub mod printf;
+
 /// Every host function takes and returns raw bits, so both engines call all of them the same way.
 pub type Entry = unsafe extern "C" fn(u64, u64, u64, u64, u64, u64) -> u64;
 
