@@ -94,7 +94,7 @@ impl Type {
         let pointee = text.strip_suffix(" *");
         let words = pointee.unwrap_or(text);
         let (qualifiers, name) = words.rsplit_once(' ').unwrap_or(("", words));
-        let has = |qualifier| qualifiers.split(' ').any(|word| word == qualifier);
+        let has = |qualifier: &str| qualifiers.split(' ').any(|word| word == qualifier);
         if let Some(kind) = image_kind(name) {
             let access = match qualifiers {
                 "write_only" => Access::WriteOnly,
