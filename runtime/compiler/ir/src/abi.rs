@@ -1,0 +1,86 @@
+//! How a launch reaches a kernel, for both engines.
+//!
+//! A *launch block* is a [`Header`] followed by the arguments at the offsets of an [`ArgLayout`]. Nothing writes
+//! it while the kernel runs. A lowered kernel is a function with the parameters of [`Entry`].
+
+use crate::{ArgKind, KernelSignature, Query};
+
+/// The least alignment of a launch block, local memory, an arena and a program's data: that of `long16`.
+pub const ALIGN: usize = 128;
+
+/// The most work-items in a work-group.
+pub const MAX_WORK_GROUP_SIZE: usize = 4096;
+
+/// Runs the work-groups numbered `first..end`, a range that is not empty, with dimension 0 varying fastest.
+/// `local` is the local memory, and `arena` is scratch memory for large slots and values that live across
+/// barriers. Both belong to the calling thread.
+pub type Entry =
+    unsafe extern "C" fn(launch: *const u8, first: u64, end: u64, local: *mut u8, arena: *mut u8);
+
+/// The start of a launch block. Unused dimensions have size 1 and offset 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Header {
+    /// `get_global_offset`.
+    pub global_offset: [u64; 3],
+    /// `get_global_size`.
+    pub global_size: [u64; 3],
+    /// `get_local_size`.
+    pub local_size: [u64; 3],
+    /// `get_num_groups`.
+    pub group_count: [u64; 3],
+    /// `get_work_dim`.
+    pub work_dim: u64,
+    /// The address of the program's data, to which the offsets of non-local variables are added.
+    pub data: u64,
+}
+
+impl Header {
+    /// Where [`Header::data`] is.
+    pub const DATA_OFFSET: usize = std::mem::offset_of!(Self, data);
+
+    /// Where the answer to a query is, unless it depends on the work-item or work-group.
+    pub fn offset_of(query: Query, dimension: u8) -> Option<usize> {
+        let field = match query {
+            Query::GlobalOffset => std::mem::offset_of!(Self, global_offset),
+            Query::GlobalSize => std::mem::offset_of!(Self, global_size),
+            Query::LocalSize => std::mem::offset_of!(Self, local_size),
+            Query::GroupCount => std::mem::offset_of!(Self, group_count),
+            Query::WorkDim => std::mem::offset_of!(Self, work_dim),
+            Query::GlobalId | Query::LocalId | Query::GroupId => return None,
+        };
+        Some(field + 8 * usize::from(dimension))
+    }
+}
+
+/// Where a kernel's arguments are in its launch block.
+///
+/// An [`ArgKind::Aggregate`] parameter is the address of its place. An [`ArgKind::Local`] one is the address of
+/// local memory plus the `u64` in its place. Any other is loaded from its place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ArgLayout {
+    /// One per argument, from the start of the block.
+    pub offsets: Vec<usize>,
+    /// The size of the whole block.
+    pub size: usize,
+}
+
+impl ArgLayout {
+    /// Lays out the arguments in order, each at its natural alignment.
+    pub fn of(signature: &KernelSignature) -> Self {
+        let mut end = size_of::<Header>();
+        let place = |kind| {
+            let (size, align) = match kind {
+                ArgKind::Value { size } => (size, size),
+                ArgKind::Aggregate { size, align } => (size, align),
+                ArgKind::Sampler => (4, 4),
+                ArgKind::Global | ArgKind::Constant | ArgKind::Local | ArgKind::Image(_) => (8, 8),
+            };
+            let offset = end.next_multiple_of((align as usize).clamp(1, ALIGN));
+            end = offset + size as usize;
+            offset
+        };
+        let offsets = signature.args.iter().map(|arg| arg.kind).map(place).collect();
+        Self { offsets, size: end }
+    }
+}
