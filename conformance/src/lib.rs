@@ -1,1 +1,0 @@
-//! Runs OpenCL test suites against an ICD.

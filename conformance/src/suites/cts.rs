@@ -1,0 +1,178 @@
+//! The Khronos OpenCL CTS: a suite per row of its own test list, a case per name that `--list` prints.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use wildmatch::WildMatch;
+
+use super::{Case, failure, mentions};
+use crate::execute::Runner;
+use crate::outcome::Status;
+use crate::select::Selection;
+
+const QUICK_LIST: &str = "opencl_conformance_tests_quick.csv";
+/// Suites of the core specification that the quick list leaves out.
+const BEYOND_QUICK: &str = "
+Conversions,conversions/test_conversions
+Vectors,vectors/test_vectors
+Multiple Device Context,multiple_device_context/test_multiples";
+
+#[derive(Args)]
+#[group(skip)]
+pub struct Options {
+    /// A test list in the CTS's CSV form [default: its quick list, with conversions, vectors and
+    /// multiple_device_context]
+    #[arg(long, value_name = "FILE")]
+    cts_list: Option<PathBuf>,
+    /// A further argument for one CTS suite, such as 'math=-[512]'
+    #[arg(long, value_name = "SUITE=ARGUMENT", value_parser = suite_argument)]
+    cts_arg: Vec<(String, String)>,
+    /// Do not ask the CTS for its wimpy mode
+    #[arg(long)]
+    exhaustive: bool,
+}
+
+fn suite_argument(text: &str) -> Result<(String, String), &'static str> {
+    let (suite, argument) = text.split_once('=').ok_or("expected SUITE=ARGUMENT")?;
+    Ok((suite.into(), argument.into()))
+}
+
+/// A row of a test list: `[DEVICE TYPE,]TITLE,PROGRAM ARGUMENTS`.
+struct Row<'a> {
+    suite: String,
+    program: &'a str,
+    /// Arguments that choose sub-tests; a case's own name takes their place.
+    selectors: Vec<&'a str>,
+    arguments: Vec<&'a str>,
+}
+
+impl<'a> Row<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
+        let mut fields = line.split('#').next()?.rsplit(',');
+        let mut words = fields.next()?.split_whitespace();
+        let title = fields.next()?.to_lowercase();
+        let title: Vec<_> =
+            title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let program = words.next()?;
+        let (selectors, arguments) = words.filter(|&word| word != "all").partition(|word| word.contains('*'));
+        Some(Self { suite: title.join("_"), program, selectors, arguments })
+    }
+
+    fn selects(&self, name: &str) -> bool {
+        self.selectors.is_empty()
+            || self.selectors.iter().any(|selector| WildMatch::new(selector).matches(name))
+    }
+}
+
+pub fn list(build: &Path, options: &Options, runner: &Runner, selection: &Selection) -> Result<Vec<Case>> {
+    let nested = build.join("test_conformance");
+    let root = if nested.is_dir() { &nested } else { build };
+    let read =
+        |path: &Path| fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()));
+    let rows = match &options.cts_list {
+        Some(path) => read(path)?,
+        None => read(&root.join(QUICK_LIST))? + BEYOND_QUICK,
+    };
+
+    let mut cases = Vec::new();
+    for row in rows.lines().filter_map(Row::parse) {
+        let (name, program) = (format!("cts/{}", row.suite), root.join(row.program));
+        if !selection.may_match(&name) {
+            continue;
+        }
+        if !program.is_file() {
+            eprintln!("warning: {name} is left out: {} is not built", row.program);
+            continue;
+        }
+        // Suites look for their headers and data in the current folder.
+        let suite = Case::new(&name, &program, program.parent().unwrap_or(root), judge);
+        let listing = runner.listing(&suite.clone().with(["--list"]))?;
+        let extra = options.cts_arg.iter().filter(|(suite, _)| *suite == row.suite).map(|(_, word)| word);
+        let wimpy = (!options.exhaustive).then_some("-w");
+        let suite =
+            suite.with(wimpy).with(row.arguments.iter().copied().filter(|&word| word != "-w")).with(extra);
+        for name in
+            listing.lines().filter_map(|line| line.strip_prefix('\t')).filter(|name| row.selects(name))
+        {
+            match name {
+                "conversions" => cases.extend(conversions(&suite)),
+                _ => cases.push(suite.child(name).with([name])),
+            }
+        }
+    }
+    Ok(cases)
+}
+
+/// The conversions suite lists itself as one sub-test. This makes a case of each pair of types.
+fn conversions(suite: &Case) -> impl Iterator<Item = Case> {
+    const TYPES: [&str; 10] =
+        ["uchar", "char", "ushort", "short", "uint", "int", "ulong", "long", "float", "double"];
+    const ROUNDINGS: [&str; 5] = ["", "_rte", "_rtp", "_rtn", "_rtz"];
+    TYPES.into_iter().flat_map(|to| TYPES.map(|from| (to, from))).map(|(to, from)| {
+        let saturations = if matches!(to, "float" | "double") { &[""][..] } else { &["", "_sat"] };
+        let modes =
+            saturations.iter().flat_map(|sat| ROUNDINGS.map(|round| format!("{to}{sat}{round}_{from}")));
+        suite.child(&format!("{to}_{from}")).with(modes)
+    })
+}
+
+fn judge(success: bool, output: &str) -> (Status, String) {
+    let lines: Vec<&str> = output.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    if !success || lines.iter().any(|line| line.starts_with("FAILED ") && line.contains("test")) {
+        return failure(output);
+    }
+    let passed =
+        lines.iter().enumerate().rev().find_map(|(at, line)| Some((at, line.strip_suffix(" passed")?)));
+    let Some((end, name)) = passed else {
+        return match lines.iter().find(|line| announces_skip(line)) {
+            Some(reason) => (Status::Skip, reason.to_string()),
+            None => (Status::Fail, "exited without a verdict".into()),
+        };
+    };
+    // Many sub-tests say that they skip and then report success. Having said nothing else, they tested nothing.
+    let start = lines[..end].iter().rposition(|line| line.strip_suffix("...") == Some(name));
+    match start.map(|start| &lines[start + 1..end]) {
+        Some(body @ [reason, ..]) if body.iter().all(|line| announces_skip(line)) => {
+            (Status::Skip, reason.to_string())
+        }
+        _ => (Status::Pass, String::new()),
+    }
+}
+
+fn announces_skip(line: &str) -> bool {
+    mentions(line, &["skipping", "skipped", "not supported", "does not support", "not implemented"])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_sub_test_that_ran_and_said_so_passes() {
+        for (success, output, status) in [
+            (true, "abs...\nint ok\nabs passed\nPASSED test.", Status::Pass),
+            (true, "abs...\nint ok\nhalf not supported, skipping\nabs passed", Status::Pass),
+            (true, "abs...\nNo images. Skipping test.\nabs passed\nPASSED test.", Status::Skip),
+            (true, "abs...\nabs test not supported\nPASSED test.", Status::Skip),
+            (true, "Test skipped while initialization\nSKIPPED 3 of 3 tests.", Status::Skip),
+            (true, "abs...\nabs passed\nFAILED 1 of 4 sub-tests.\nPASSED test.", Status::Fail),
+            (true, "Usage: test_abs [<test name>*]", Status::Fail),
+            (false, "abs...\nabs passed", Status::Fail),
+        ] {
+            assert_eq!(judge(success, output).0, status, "{output}");
+        }
+    }
+
+    #[test]
+    fn a_row_separates_selectors_from_arguments() {
+        let row = Row::parse("CL_DEVICE_TYPE_CPU, Images (Big size),a/test_a max quick_* all").unwrap();
+        assert_eq!(
+            (row.suite.as_str(), row.program, &row.arguments[..]),
+            ("images_big_size", "a/test_a", &["max"][..])
+        );
+        assert!(row.selects("quick_add") && !row.selects("add"));
+        assert!(Row::parse("#Off,off/test_off").is_none());
+    }
+}
