@@ -5,7 +5,7 @@
 
 use crate::{ArgKind, KernelSignature, Query};
 
-/// The least alignment of a launch block, local memory, an arena and a program's data: that of `long16`.
+/// The least alignment of local memory, an arena and a program's data: that of `long16`. A launch block has 8.
 pub const ALIGN: usize = 128;
 
 /// The most work-items in a work-group.
