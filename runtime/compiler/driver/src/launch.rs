@@ -1,0 +1,156 @@
+//! A kernel with its arguments and sizes, ready for any thread to run.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use oxalis_host::image::Descriptor;
+use oxalis_ir::abi::{ALIGN, ArgLayout, Header};
+use smallvec::SmallVec;
+
+use crate::aligned::Aligned;
+use crate::codegen::Code;
+
+/// A thread keeps scratch memory up to this size between launches.
+const KEPT_SCRATCH_BYTES: usize = 64 << 20;
+
+thread_local! {
+    static SCRATCH: Cell<Option<Aligned>> = const { Cell::new(None) };
+}
+
+/// Memory could not be had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("out of memory")]
+pub struct OutOfMemory;
+
+/// The sizes of a launch. Unused dimensions have size 1 and offset 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NdRange {
+    /// From 1 to 3.
+    pub dimensions: u32,
+    /// The first global id.
+    pub offset: [usize; 3],
+    /// The number of work-items; none is 0.
+    pub global: [usize; 3],
+    /// The size of a work-group, dividing the global size, or none to let the compiler choose.
+    pub local: Option<[usize; 3]>,
+}
+
+/// The value of one kernel argument, of the kind that the kernel's signature names.
+#[derive(Clone, Copy, Debug)]
+pub enum Argument<'a> {
+    /// A scalar, vector or aggregate of the right size.
+    Bytes(&'a [u8]),
+    /// A global or constant pointer.
+    Pointer(*mut u8),
+    /// This many bytes of local memory.
+    Local(usize),
+    /// An image.
+    Image(Descriptor),
+    /// A sampler's bits.
+    Sampler(u32),
+}
+
+/// A launch block, with the code that reads it.
+pub struct Launch {
+    code: Arc<Code>,
+    block: SmallVec<[u64; 32]>,
+    /// The block points into this.
+    _images: Vec<Descriptor>,
+    local_bytes: usize,
+    compile_time: Option<Duration>,
+}
+
+// SAFETY: a launch is immutable, and its pointers are only followed by the unsafe `run`.
+unsafe impl Send for Launch {}
+// SAFETY: likewise.
+unsafe impl Sync for Launch {}
+
+impl Launch {
+    pub(crate) fn new<'a>(
+        (code, compile_time): (Arc<Code>, Option<Duration>),
+        header: &Header,
+        layout: &ArgLayout,
+        mut local_bytes: usize,
+        args: impl IntoIterator<Item = Argument<'a>>,
+    ) -> Self {
+        let mut block = SmallVec::<[u64; 32]>::from_elem(0, layout.size.div_ceil(8));
+        // SAFETY: the block begins with room for a header, has its alignment, and any bytes are valid words.
+        let bytes = unsafe {
+            block.as_mut_ptr().cast::<Header>().write(*header);
+            std::slice::from_raw_parts_mut(block.as_mut_ptr().cast::<u8>(), layout.size)
+        };
+        let mut images = Vec::new();
+        for (&offset, arg) in layout.offsets.iter().zip(args) {
+            let mut put = |value: &[u8]| bytes[offset..][..value.len()].copy_from_slice(value);
+            match arg {
+                Argument::Bytes(value) => put(value),
+                Argument::Pointer(address) => put(&(address as usize).to_ne_bytes()),
+                Argument::Sampler(bits) => put(&bits.to_ne_bytes()),
+                Argument::Local(size) => {
+                    let start = local_bytes.next_multiple_of(ALIGN);
+                    put(&start.to_ne_bytes());
+                    local_bytes = start + size;
+                }
+                Argument::Image(descriptor) => {
+                    if images.is_empty() {
+                        // Room for all, so that no descriptor moves after its address is taken.
+                        images.reserve_exact(layout.offsets.len());
+                    }
+                    put(&(std::ptr::from_ref(images.push_mut(descriptor)) as usize).to_ne_bytes());
+                }
+            }
+        }
+        Self { code, block, _images: images, local_bytes, compile_time }
+    }
+
+    fn header(&self) -> &Header {
+        // SAFETY: `new` wrote it there.
+        unsafe { &*self.block.as_ptr().cast() }
+    }
+
+    /// The number of work-groups.
+    pub fn groups(&self) -> u64 {
+        self.header().group_count.iter().product()
+    }
+
+    /// The size of a work-group, as given or chosen.
+    pub fn local_size(&self) -> [usize; 3] {
+        self.header().local_size.map(|size| size as usize)
+    }
+
+    /// A bound on the instructions that one work-item runs, if it has no loop and makes no call.
+    pub fn cost(&self) -> Option<u64> {
+        self.code.cost
+    }
+
+    /// How long preparing this launch spent on generating or loading code, if it had to.
+    pub fn compile_time(&self) -> Option<Duration> {
+        self.compile_time
+    }
+
+    /// Runs some of the work-groups on this thread. The floating-point mode is set and restored.
+    ///
+    /// # Safety
+    /// `groups` must be within [`Launch::groups`]. The memory that the arguments point to must be alive, and the
+    /// kernel must stay inside it.
+    pub unsafe fn run(&self, groups: Range<u64>) -> Result<(), OutOfMemory> {
+        if groups.is_empty() {
+            return Ok(());
+        }
+        let arena_start = self.local_bytes.next_multiple_of(crate::aligned::PAGE);
+        let bytes = arena_start + self.code.arena_bytes(self.header().local_size.iter().product());
+        // The thread's storage is gone when this runs from an exit handler.
+        let kept = SCRATCH.try_with(Cell::take).ok().flatten().filter(|scratch| scratch.len() >= bytes);
+        let scratch = kept.map_or_else(|| Aligned::new(bytes), Ok)?;
+        let local = scratch.as_ptr();
+        // SAFETY: the block was laid out for this code, the scratch memory is this thread's and large enough,
+        // and the caller vouches for the rest.
+        unsafe { self.code.run(self.block.as_ptr().cast(), groups, local, local.add(arena_start)) };
+        if scratch.len() <= KEPT_SCRATCH_BYTES {
+            _ = SCRATCH.try_with(|kept| kept.set(Some(scratch)));
+        }
+        Ok(())
+    }
+}
