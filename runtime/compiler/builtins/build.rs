@@ -1,7 +1,7 @@
 //! Indexes `library/` by function name, so that looking up a built-in needs no set-up at run time.
 
 #[allow(dead_code, reason = "the index needs only names")]
-#[path = "src/template.rs"]
+#[path = "src/template/mod.rs"]
 mod template;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,6 +1,6 @@
 //! Internal to Oxalis: the OpenCL C built-in library.
 //!
-//! The built-ins are templates in `library/*.cl` (see `template.rs` for their syntax), indexed by name
+//! The built-ins are templates in `library/*.cl` (the `template` module gives their syntax), indexed by name
 //! when this crate is built. The front end asks for a name's [`overloads`], picks one, and compiles its
 //! [`Overload::source`] as an internal function. A program pays only for the built-ins that it calls.
 //!
@@ -13,7 +13,7 @@
 //! to its descriptor, a sampler into `uint`, and a pointer into `ulong` or into another address space.
 //!
 //! Intrinsics work lane by lane on scalars and vectors, without integer promotion. Unless the table says
-//! otherwise, all operands and the result have one type.
+//! otherwise, the result has the type of the first operand, and the others are converted to it.
 //!
 //! | Intrinsic, after `__ir_` | Meaning |
 //! | --- | --- |

@@ -1,6 +1,7 @@
 //! Internal to Oxalis: the Rust functions that kernels call, and the data they share with the runtime.
 
 pub mod image;
+mod maths;
 pub mod printf;
 
 /// Every host function takes and returns raw bits, so both engines call all of them the same way.
@@ -17,4 +18,16 @@ pub struct Function {
 }
 
 /// All host functions. The IR names one by its index here.
-pub static FUNCTIONS: &[Function] = &[];
+pub static FUNCTIONS: &[Function] = &[
+    Function { name: "printf", pure: false, entry: printf::printf },
+    Function { name: "load_pixel", pure: false, entry: image::load_pixel },
+    Function { name: "store_pixel", pure: false, entry: image::store_pixel },
+    Function { name: "sin", pure: true, entry: maths::sin },
+    Function { name: "cos", pure: true, entry: maths::cos },
+    Function { name: "tan", pure: true, entry: maths::tan },
+    Function { name: "tgamma", pure: true, entry: maths::tgamma },
+    Function { name: "lgamma", pure: true, entry: maths::lgamma },
+    Function { name: "fmod", pure: true, entry: maths::fmod },
+    Function { name: "remainder", pure: true, entry: maths::remainder },
+    Function { name: "quotient", pure: true, entry: maths::quotient },
+];

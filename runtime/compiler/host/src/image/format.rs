@@ -110,6 +110,24 @@ impl Format {
         }
         pixel
     }
+
+    /// One component of a pixel's colour.
+    pub(super) fn decode(self, pixel: &[u8], component: usize) -> u32 {
+        let position = match (self.order, component) {
+            (INTENSITY, _) | (LUMINANCE, 0..3) => Some(0),
+            _ => components(self.order).iter().position(|&stored| stored == component),
+        };
+        let size = channel_size(self.channel_type);
+        match position {
+            Some(position) => {
+                let bytes = pixel[position * size..][..size].iter();
+                decode_channel(self.channel_type, bytes.rfold(0, |word, &byte| word << 8 | u32::from(byte)))
+            }
+            None if component < 3 => 0,
+            None if REAL_TYPES.contains(&self.channel_type) => 1_f32.to_bits(),
+            None => 1,
+        }
+    }
 }
 
 /// The colour component that each stored channel holds.
@@ -146,5 +164,19 @@ fn encode_channel(channel_type: u32, word: u32) -> u32 {
         UNSIGNED_INT16 => word.min(65535),
         HALF_FLOAT => f16::from_f32(f32::from_bits(word)).to_bits().into(),
         _ => word,
+    }
+}
+
+fn decode_channel(channel_type: u32, channel: u32) -> u32 {
+    let normalised = |value: f32, scale: f32| (value / scale).max(-1.0).to_bits();
+    match channel_type {
+        UNORM_INT8 => normalised(channel as f32, 255.0),
+        UNORM_INT16 => normalised(channel as f32, 65535.0),
+        SNORM_INT8 => normalised((channel as i8).into(), 127.0),
+        SNORM_INT16 => normalised((channel as i16).into(), 32767.0),
+        SIGNED_INT8 => channel as i8 as u32,
+        SIGNED_INT16 => channel as i16 as u32,
+        HALF_FLOAT => f16::from_bits(channel as u16).to_f32().to_bits(),
+        _ => channel,
     }
 }

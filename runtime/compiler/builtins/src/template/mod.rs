@@ -15,11 +15,15 @@
 //! | --- | --- |
 //! | `$T` | `$E$N` |
 //! | `$I`, `$U` | the signed and unsigned integer types of the same size and width |
+//! | `$B` | the type of a comparison of two `$T` |
 //! | `$L` | the number of lanes |
-//! | `${max}`, `${D.max}` | one of the [`TRAITS`] of `E`, or of the type in another variable |
+//! | `${max}`, `${D.max}` | one of the [`traits`] of `E`, or of the type in another variable |
 //! | `$[, f(x$.)]` | the text once per lane, joined by its first character; `$.` selects the lane, `$#` is its number |
 //!
 //! A function starts in the first column and ends on the same line or at a brace in the first column.
+
+mod constants;
+mod traits;
 
 /// Names for lists of values.
 const SETS: [(&str, &[&str]); 10] = [
@@ -33,33 +37,6 @@ const SETS: [(&str, &[&str]); 10] = [
     ("readable", &["global", "local", "private", "constant"]),
     ("rounding", &["", "_rte", "_rtz", "_rtp", "_rtn"]),
     ("-", &[""]),
-];
-
-const ELEMENTS: [&str; 10] =
-    ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"];
-
-/// Facts about each of the [`ELEMENTS`], in order. A row may leave out leading integer types.
-#[rustfmt::skip]
-const TRAITS: [(&str, &[&str]); 14] = [
-    ("signed", &["char", "char", "short", "short", "int", "int", "long", "long", "int", "long"]),
-    ("unsigned", &["uchar", "uchar", "ushort", "ushort", "uint", "uint", "ulong", "ulong", "uint", "ulong"]),
-    ("wide", &["short", "ushort", "int", "uint", "long", "ulong", "", "", "double", ""]),
-    ("bits", &["8", "8", "16", "16", "32", "32", "64", "64", "32", "64"]),
-    // The prefix of the IR's operations that depend on signedness.
-    ("s", &["s", "u", "s", "u", "s", "u", "s", "u", "", ""]),
-    ("min", &["(-128)", "0", "(-32768)", "0", "(-0x7fffffff - 1)", "0u", "(-0x7fffffffffffffffL - 1)", "0ul",
-        "0x1p-126f", "0x1p-1022"]),
-    ("max", &["127", "255", "32767", "65535", "0x7fffffff", "0xffffffffu", "0x7fffffffffffffffL",
-        "0xfffffffffffffffful", "0x1.fffffep127f", "0x1.fffffffffffffp1023"]),
-    // The suffix of a literal.
-    ("f", &["f", ""]),
-    ("fraction", &["23", "52"]),
-    ("bias", &["127", "1023"]),
-    ("inf", &["as_float(0x7f800000)", "as_double(0x7ff0000000000000L)"]),
-    ("nan", &["as_float(0x7fc00000)", "as_double(0x7ff8000000000000L)"]),
-    // Adding this rounds a small number to an integer, which the low bits of the sum then hold.
-    ("rounder", &["0x1.8p23f", "0x1.8p52"]),
-    ("pi", &["3.14159265358979323846f", "3.14159265358979323846"]),
 ];
 
 /// One function and the header that it stands under.
@@ -120,7 +97,7 @@ fn members(word: &str) -> Vec<&str> {
 /// Whether the expansion of `text` depends on a variable.
 fn mentions(text: &str, variable: u8) -> bool {
     text.split('$').skip(1).any(|rest| match rest.as_bytes() {
-        [b'T' | b'I' | b'U', ..] => matches!(variable, b'E' | b'N'),
+        [b'T' | b'I' | b'U' | b'B', ..] => matches!(variable, b'E' | b'N'),
         [b'L' | b'[', ..] => variable == b'N',
         [b'{', letter, b'.', ..] => variable == *letter,
         [b'{', ..] => variable == b'E',
@@ -155,11 +132,7 @@ impl<'a> Bindings<'a> {
 
     fn fact(&self, path: &str) -> &'static str {
         let (variable, name) = path.split_once('.').unwrap_or(("E", path));
-        let element = self.value(variable.as_bytes()[0]);
-        let from_end = ELEMENTS.iter().rev().position(|&known| known == element);
-        let row = TRAITS.iter().find(|(known, _)| *known == name);
-        let fact = row.zip(from_end).and_then(|((_, row), from_end)| row.iter().nth_back(from_end));
-        fact.unwrap_or_else(|| panic!("`{element}` has no trait `{name}`"))
+        traits::look_up(self.value(variable.as_bytes()[0]), name)
     }
 
     /// `text` with its placeholders filled in.
@@ -175,7 +148,8 @@ impl<'a> Bindings<'a> {
             text = &rest[1..];
             match rest.as_bytes()[0] {
                 b'T' => output.extend([self.value(b'E'), self.value(b'N')]),
-                b'I' => output.extend([self.fact("signed"), self.value(b'N')]),
+                b'B' if self.lanes() == 1 => output.push_str("int"),
+                b'I' | b'B' => output.extend([self.fact("signed"), self.value(b'N')]),
                 b'U' => output.extend([self.fact("unsigned"), self.value(b'N')]),
                 b'L' => output.push_str(&self.lanes().to_string()),
                 b'#' => output.push_str(&lane.to_string()),
