@@ -24,7 +24,9 @@ size_t get_local_linear_id() {
 void barrier(uint flags) { __ir_barrier(); }
 void work_group_barrier(uint flags) { __ir_barrier(); }
 void work_group_barrier(uint flags, uint scope) { __ir_barrier(); }
-void atomic_work_item_fence(uint flags, uint order, uint scope) { __ir_fence(); }
+
+// Flag 1 is local memory, which only one thread ever touches.
+void atomic_work_item_fence(uint flags, uint order, uint scope) { if (flags & ~1u) __ir_fence(); }
 
 @ F=mem_fence,read_mem_fence,write_mem_fence
-void $F(uint flags) { __ir_fence(); }
+void $F(uint flags) { atomic_work_item_fence(flags, 0u, 0u); }

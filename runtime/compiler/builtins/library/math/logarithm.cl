@@ -48,7 +48,7 @@ $T asinh($T x) {
     $T a = __ir_fabs(x);
     $B is_large = a > 0x1p30f;
     $T excess = __ir_fma(a, a / (1 + __ir_sqrt(__ir_fma(a, a, 1))), a);
-    return __flip_sign(log1p(is_large ? a : excess) + (is_large ? ($T)${ln_2} : ($T)0), x);
+    return __flip_sign(log1p(is_large ? a - 1 : excess) + (is_large ? ($T)${ln_2} : ($T)0), x);
 }
 
 $T acosh($T x) {
