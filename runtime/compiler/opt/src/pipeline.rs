@@ -1,0 +1,145 @@
+//! The order of the passes.
+
+use oxalis_ir::{FuncId, Function, Global, GlobalId, IdVec, Module, Type, verify, verify_function};
+
+use crate::alias::Aliases;
+use crate::inline::{self, Inliner};
+use crate::loops::{hoist, rotate, unroll};
+use crate::promote::{self, Progress};
+use crate::{compact, flow, forward, if_convert, params, remove_dead_code, simplify, stores};
+
+/// The most times that a group of passes is repeated because it made progress.
+const MAX_ROUNDS: usize = 6;
+
+/// How to optimise.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Run the verifier after each pass, and panic with the pass's name if it fails.
+    pub verify: bool,
+}
+
+/// Optimises a work-item-level kernel and the functions that it reaches.
+///
+/// Afterwards only the kernel has barriers and work-item queries, and every function is [compact]. Functions that
+/// are no longer called become declarations.
+pub fn optimize(module: &mut Module, kernel: FuncId, options: &Options) {
+    let mut inliner = Inliner::new(module);
+    for id in inline::bottom_up(module, kernel) {
+        let mut function = std::mem::replace(&mut module.functions[id], Function::new("", &[], Type::VOID));
+        if id != kernel {
+            function.kernel = None;
+        }
+        let mut passes = Passes::new(&mut function, &module.globals, options);
+        passes.run("inline", |function, _| inliner.run(function, &module.functions));
+        passes.clean();
+        passes.unroll();
+        inliner.finish(id, &function);
+        module.functions[id] = function;
+    }
+    inline::isolate_kernel(module, kernel);
+    for id in inline::bottom_up(module, kernel) {
+        Passes::new(&mut module.functions[id], &module.globals, options).finish();
+    }
+    if options.verify {
+        verify(module).unwrap_or_else(|error| panic!("{error}\nafter optimisation"));
+    }
+}
+
+/// Optimises lowered code, and leaves it [compact]. Branches stay, since the vectoriser chose them.
+pub fn tidy(function: &mut Function, options: &Options) {
+    let globals = IdVec::new();
+    let mut passes = Passes::new(function, &globals, options);
+    passes.clean();
+    passes.run("hoist", hoist::run);
+    passes.fold();
+    passes.run("compact", |function, _| compact(function));
+}
+
+/// Promotes slots, folds, and removes what is dead. Values, blocks and slots keep their numbers.
+pub fn clean(function: &mut Function, options: &Options) {
+    Passes::new(function, &IdVec::new(), options).clean();
+}
+
+/// Turns the slots that are only accessed at constant offsets into SSA values, and sets their size to zero. Such a
+/// slot may hold `bool` lanes, if every access has the same type.
+pub fn promote_slots(function: &mut Function) {
+    promote::run(function);
+    params::run(function);
+    remove_dead_code(function);
+}
+
+struct Passes<'a> {
+    function: &'a mut Function,
+    globals: &'a IdVec<GlobalId, Global>,
+    aliases: Aliases<'a>,
+    options: Options,
+}
+
+impl<'a> Passes<'a> {
+    fn new(function: &'a mut Function, globals: &'a IdVec<GlobalId, Global>, options: &Options) -> Self {
+        Self { aliases: Aliases::of(function, globals), function, globals, options: *options }
+    }
+
+    fn run<T>(&mut self, name: &str, pass: impl FnOnce(&mut Function, &Aliases<'_>) -> T) -> T {
+        let outcome = pass(self.function, &self.aliases);
+        if self.options.verify {
+            verify_function(self.function)
+                .unwrap_or_else(|error| panic!("{error}\nafter the pass \"{name}\""));
+        }
+        outcome
+    }
+
+    /// Tells whether control flow changed, after which folding may find more.
+    fn fold_once(&mut self) -> bool {
+        let globals = self.globals;
+        self.run("params", |function, _| params::run(function));
+        let decided = self.run("simplify", |function, _| simplify::run(function, globals));
+        self.run("dead code", |function, _| remove_dead_code(function));
+        self.run("flow", |function, _| flow::run(function)) | decided
+    }
+
+    fn fold(&mut self) {
+        (0..MAX_ROUNDS).find(|_| !self.fold_once());
+    }
+
+    fn clean(&mut self) {
+        for round in 0..MAX_ROUNDS {
+            let progress = self.run("promote", |function, _| promote::run(function));
+            if progress == Progress::Stuck && round > 0 {
+                break;
+            }
+            self.fold();
+            if progress == Progress::Complete {
+                break;
+            }
+        }
+    }
+
+    fn unroll(&mut self) {
+        let mut budget = unroll::BUDGET;
+        for _ in 0..MAX_ROUNDS {
+            if !self.run("unroll", |function, _| unroll::run(function, &mut budget)) {
+                break;
+            }
+            self.clean();
+        }
+    }
+
+    /// What is done once, to the functions that are left after inlining.
+    fn finish(&mut self) {
+        if self.run("forward", forward::run) {
+            self.clean();
+        }
+        if self.run("if-convert", if_convert::run) {
+            self.fold();
+        }
+        if self.run("rotate", |function, _| rotate::run(function)) {
+            self.fold();
+        }
+        self.run("hoist", hoist::run);
+        self.run("forward", forward::run);
+        self.run("stores", stores::run);
+        self.fold();
+        self.run("compact", |function, _| compact(function));
+    }
+}

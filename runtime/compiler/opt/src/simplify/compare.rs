@@ -1,0 +1,118 @@
+//! Rules for comparisons.
+
+use oxalis_ir::CompareOp::{self, *};
+use oxalis_ir::{BinaryOp, CastOp, Scalar, Value, eval};
+
+use super::folder::Folder;
+use super::range::Range;
+
+impl Folder<'_> {
+    pub fn fold_compare(&mut self, op: CompareOp, a: Value, b: Value) -> Option<Value> {
+        let ty = self.ty(a);
+        if let Some(simpler) = self.compare_choice(op, a, b) {
+            return Some(simpler);
+        }
+        if op.is_float() {
+            let (a, b) = (self.as_single(a)?, self.as_single(b)?);
+            return Some(self.compare(op, a, b));
+        }
+        if ty.elem == Scalar::Bool {
+            let differ = self.binary(BinaryOp::Xor, a, b);
+            return Some(if op == Ne { differ } else { self.not(differ) });
+        }
+        if let Some(outcome) = self.outcome(op, a, b) {
+            return Some(self.function.constant(ty.with_elem(Scalar::Bool), outcome.into()));
+        }
+        if ty.elem == Scalar::Ptr {
+            return None;
+        }
+        let (x, y) = (self.range(a), self.range(b));
+        let limits = Range::signed(ty.elem);
+        let (op, a, b) = match op {
+            ULt if x.is_natural() && y.is_natural() => (SLt, a, b),
+            ULe if x.is_natural() && y.is_natural() => (SLe, a, b),
+            ULt if self.bits(a) == Some(0) => (Ne, b, a),
+            SLe if self.is_constant(b) && y.high < limits.high => {
+                (SLt, a, self.binary_constant(BinaryOp::Add, b, 1))
+            }
+            SLe if self.is_constant(a) && x.low > limits.low => {
+                (SLt, self.binary_constant(BinaryOp::Sub, a, 1), b)
+            }
+            Eq | Ne if let Some((a, b)) = self.undo_for_equality(a, b) => (op, a, b),
+            _ => return self.compare_narrower(op, a, b),
+        };
+        Some(self.compare(op, a, b))
+    }
+
+    /// The result, where the operands' bounds decide it.
+    fn outcome(&self, op: CompareOp, a: Value, b: Value) -> Option<bool> {
+        if a == b {
+            return Some(matches!(op, Eq | SLe | ULe));
+        }
+        let (x, y) = (self.range(a), self.range(b));
+        let less =
+            |x: Range, y: Range| if x.high < y.low { Some(true) } else { (x.low >= y.high).then_some(false) };
+        match op {
+            Eq | Ne => (x.high < y.low || y.high < x.low).then_some(op == Ne),
+            SLt => less(x, y),
+            SLe => less(y, x).map(|greater| !greater),
+            ULt if self.bits(b) == Some(0) => Some(false),
+            ULe if self.bits(a) == Some(0) => Some(true),
+            _ => None,
+        }
+    }
+
+    /// Compares one of two constants with a third, which covers C's tests of `int` truth values.
+    fn compare_choice(&mut self, op: CompareOp, a: Value, b: Value) -> Option<Value> {
+        let ty = self.ty(a);
+        let (flag, outcomes) = match (self.bits(a), self.bits(b)) {
+            (_, Some(b)) => self.as_choice(a).map(|(flag, x, y)| (flag, [(x, b), (y, b)]))?,
+            (Some(a), _) => self.as_choice(b).map(|(flag, x, y)| (flag, [(a, x), (a, y)]))?,
+            _ => return None,
+        };
+        let truth = |(a, b)| {
+            self.function.constant(ty.with_elem(Scalar::Bool), eval::compare(op, ty.elem, a, b).into())
+        };
+        let [then, otherwise] = outcomes.map(truth);
+        Some(self.select(flag, then, otherwise))
+    }
+
+    /// Simpler operands that are equal just when these are.
+    fn undo_for_equality(&mut self, a: Value, b: Value) -> Option<(Value, Value)> {
+        let bits = self.bits(b)?;
+        if let Some((x, rounded)) = self.as_binary(a, BinaryOp::Sub).filter(|_| bits == 0) {
+            // `x % 2^k == 0` on a signed `x`: only the low bits count.
+            let multiple = self.as_binary_constant(rounded, BinaryOp::Shl).and_then(|(quotient, count)| {
+                let (biased, _) =
+                    self.as_binary_constant(quotient, BinaryOp::AShr).filter(|found| found.1 == count)?;
+                let (first, second) = self.as_binary(biased, BinaryOp::Add)?;
+                let bias = if first == x { second } else { (second == x).then_some(first)? };
+                let low = (1 << (count % 64)) - 1;
+                (self.range(bias).possible_bits() <= low).then_some(low)
+            });
+            return Some(
+                multiple.map_or((x, rounded), |low| (self.binary_constant(BinaryOp::And, x, low), b)),
+            );
+        }
+        self.as_binary(a, BinaryOp::Xor).filter(|_| bits == 0)
+    }
+
+    /// Compares extended or small 64-bit operands in 32 bits, which vector units do far better.
+    fn compare_narrower(&mut self, op: CompareOp, a: Value, b: Value) -> Option<Value> {
+        let cheap = |value| self.is_constant(value) || self.as_extension(value).is_some();
+        if self.ty(a).elem != Scalar::I64 || !(cheap(a) || cheap(b)) {
+            return None;
+        }
+        let both =
+            |op| [a, b].iter().all(|&value| self.range(value).is_within(Range::extended(op, Scalar::I32)));
+        let op = match op {
+            _ if both(CastOp::SExt) => op,
+            _ if !both(CastOp::ZExt) => return None,
+            SLt => ULt,
+            SLe => ULe,
+            _ => op,
+        };
+        let [a, b] = [a, b].map(|value| self.cast(CastOp::Trunc, Scalar::I32, value));
+        Some(self.compare(op, a, b))
+    }
+}
