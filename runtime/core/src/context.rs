@@ -1,0 +1,69 @@
+//! Contexts: the scope within which queues, memory, programs and events may be combined.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::shared::Destructors;
+use crate::{Device, Result, ensure};
+
+/// A set of devices and the objects made for them. Clones refer to the same context.
+#[derive(Clone)]
+pub struct Context(Arc<Inner>);
+
+by_identity!(Context);
+
+type Notify = Box<dyn Fn(&str) + Send + Sync>;
+
+struct Inner {
+    id: u64,
+    devices: Vec<Device>,
+    notify: Option<Notify>,
+    destructors: Destructors,
+}
+
+impl Context {
+    /// A context for the given devices. Repeated devices count once.
+    pub fn new(devices: &[Device]) -> Result<Self> {
+        Self::create(devices, None)
+    }
+
+    /// The same, with a function that is told of errors, on any thread.
+    pub fn with_notify(devices: &[Device], notify: impl Fn(&str) + Send + Sync + 'static) -> Result<Self> {
+        Self::create(devices, Some(Box::new(notify)))
+    }
+
+    fn create(listed: &[Device], notify: Option<Notify>) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        ensure!(!listed.is_empty(), InvalidValue, "a context needs at least one device");
+        let mut devices = Vec::new();
+        for device in listed {
+            if !devices.contains(device) {
+                devices.push(device.clone());
+            }
+        }
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Ok(Self(Arc::new(Inner { id, devices, notify, destructors: Destructors::default() })))
+    }
+
+    /// The number by which the report knows this context, counting from 1.
+    pub fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    /// The devices.
+    pub fn devices(&self) -> &[Device] {
+        &self.0.devices
+    }
+
+    /// Passes `message` to the context's notify function, if it has one.
+    pub fn notify(&self, message: &str) {
+        if let Some(notify) = &self.0.notify {
+            notify(message);
+        }
+    }
+
+    /// Calls `callback` once the context and all its objects are gone. Later callbacks run first.
+    pub fn on_destroy(&self, callback: impl FnOnce() + Send + 'static) {
+        self.0.destructors.push(callback);
+    }
+}

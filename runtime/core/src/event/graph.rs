@@ -1,0 +1,362 @@
+//! The event graph: wait counts, trigger chains, aborts and callbacks. It knows nothing of commands or workers.
+//!
+//! A node counts what it waits for, and lists its successors in its *trigger chain*. When the count reaches
+//! zero it *fires*: its work leaves it in a [`Ready`] token, whose one owner runs it and reports the outcome.
+//! A node *retires* when it lets its chain go.
+//!
+//! ```text
+//! Waiting ──► Fired ─────────────────► Retired
+//!    └──────────┴──► Doomed ──► Failed ───┘
+//! ```
+//!
+//! Invariants:
+//! - An abort first dooms everything behind the failure and only then shows any status. So a command that is
+//!   enqueued by someone who has seen the failure is never caught by it.
+//! - A failed node stops waiting for user events, but retires only after the commands ahead of it. So an abort
+//!   never breaks order.
+//! - Edges point forward only, a retired node has no chain, and every walk uses a list. So history holds no
+//!   memory, and neither triggering, aborting nor dropping recurses.
+//! - No thread holds two nodes' locks, and none runs or drops foreign code under one.
+
+use smallvec::SmallVec;
+
+use super::status::Status;
+use crate::sync::atomic::{AtomicBool, AtomicI32, Ordering};
+use crate::sync::{Arc, Mutex, thread};
+
+/// The status of an aborted event: `CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST`.
+pub(crate) const ABORTED: i32 = -14;
+
+/// What a node carries, and how the graph talks back to its owner.
+pub(crate) trait Payload: Sized {
+    /// What runs when the node fires.
+    type Work: Default;
+    /// What is called when the node reaches a status.
+    type Callback;
+
+    /// Queues a callback for delivery. It is called under the node's lock, which fixes the order of delivery.
+    fn post(&self, callback: Self::Callback, status: Status);
+
+    /// Tells of the final status, once, outside the lock and before any thread can see that status.
+    fn ending(&self, status: Status);
+}
+
+/// Why one node waits for another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Edge {
+    /// It is in the wait list: its failure aborts the waiter, even if it happened long ago.
+    WaitList,
+    /// It is ahead in the queue: only a failure that is yet to come aborts the waiter.
+    QueueOrder,
+}
+
+/// What a thread can wait for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Milestone {
+    /// The status is final.
+    Ended,
+    /// The status is final, and every command ahead has ended too.
+    Retired,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Phase {
+    Waiting,
+    Fired,
+    Doomed,
+    Failed,
+    Retired,
+}
+
+/// Unfinished predecessors. They may go below zero before [`Builder::arm`] adds the totals.
+#[derive(Clone, Copy, Default)]
+struct WaitCount {
+    commands: isize,
+    gates: isize,
+}
+
+impl WaitCount {
+    fn of_kind<P: Payload>(&mut self, predecessor: &Node<P>) -> &mut isize {
+        if predecessor.is_gate { &mut self.gates } else { &mut self.commands }
+    }
+}
+
+type Chain<P> = SmallVec<[Arc<Node<P>>; 1]>;
+
+struct State<P: Payload> {
+    phase: Phase,
+    armed: bool,
+    count: WaitCount,
+    work: P::Work,
+    chain: Chain<P>,
+    /// Each with the status it was registered for.
+    callbacks: Vec<(Status, P::Callback)>,
+    sleepers: Vec<thread::Thread>,
+}
+
+impl<P: Payload> State<P> {
+    fn wake_sleepers(&mut self) {
+        self.sleepers.drain(..).for_each(|sleeper| sleeper.unpark());
+    }
+}
+
+/// One event in the graph.
+pub(crate) struct Node<P: Payload> {
+    pub(crate) payload: P,
+    /// Whether the host, rather than a command, ends it.
+    is_gate: bool,
+    // These two are written under the lock and read without it.
+    status: AtomicI32,
+    retired: AtomicBool,
+    state: Mutex<State<P>>,
+}
+
+impl<P: Payload> Node<P> {
+    fn new(payload: P, work: P::Work, is_gate: bool) -> Arc<Self> {
+        Arc::new(Self {
+            payload,
+            is_gate,
+            status: AtomicI32::new(Status::Submitted.code()),
+            retired: AtomicBool::new(false),
+            state: Mutex::new(State {
+                phase: if is_gate { Phase::Fired } else { Phase::Waiting },
+                armed: is_gate,
+                count: WaitCount::default(),
+                work,
+                chain: Chain::new(),
+                callbacks: Vec::new(),
+                sleepers: Vec::new(),
+            }),
+        })
+    }
+
+    /// A node that waits for nothing: whoever holds the token decides how and when it ends.
+    pub(crate) fn gate(payload: P) -> Token<P> {
+        Token(Self::new(payload, P::Work::default(), true))
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        Status::from_code(self.status.load(Ordering::Acquire))
+    }
+
+    pub(crate) fn has_reached(&self, milestone: Milestone) -> bool {
+        match milestone {
+            Milestone::Ended => self.status().is_final(),
+            Milestone::Retired => self.retired.load(Ordering::Acquire),
+        }
+    }
+
+    /// Parks the calling thread until the milestone is reached.
+    pub(crate) fn sleep_until(&self, milestone: Milestone) {
+        loop {
+            let mut state = self.state.lock();
+            if self.has_reached(milestone) {
+                return;
+            }
+            state.sleepers.push(thread::current());
+            drop(state);
+            thread::park();
+        }
+    }
+
+    /// Posts `callback` once the status is `trigger` or later, which may be at once.
+    pub(crate) fn on_status(&self, trigger: Status, callback: P::Callback) {
+        let mut state = self.state.lock();
+        state.callbacks.push((trigger, callback));
+        self.post_due_callbacks(&mut state, self.status());
+    }
+
+    /// Returns once the callbacks for the status that the caller has seen are posted.
+    pub(crate) fn await_posting(&self) {
+        drop(self.state.lock());
+    }
+
+    fn post_due_callbacks(&self, state: &mut State<P>, status: Status) {
+        for due in [Status::Submitted, Status::Running, Status::Complete] {
+            if due.code() >= status.code() {
+                let reported = if matches!(status, Status::Failed(_)) { status } else { due };
+                for (_, callback) in state.callbacks.extract_if(.., |(trigger, _)| *trigger == due) {
+                    self.payload.post(callback, reported);
+                }
+            }
+        }
+    }
+
+    fn show(&self, state: &mut State<P>, status: Status) {
+        self.status.store(status.code(), Ordering::Release);
+        if !state.callbacks.is_empty() {
+            self.post_due_callbacks(state, status);
+        }
+    }
+
+    fn retire(&self, state: &mut State<P>) -> Chain<P> {
+        state.phase = Phase::Retired;
+        self.retired.store(true, Ordering::Release);
+        state.wake_sleepers();
+        std::mem::take(&mut state.chain)
+    }
+}
+
+/// A node whose edges are being added. It cannot fire until it is armed.
+pub(crate) struct Builder<P: Payload> {
+    node: Arc<Node<P>>,
+    count: WaitCount,
+    waits_on_failure: bool,
+}
+
+impl<P: Payload> Builder<P> {
+    pub(crate) fn new(payload: P, work: P::Work) -> Self {
+        Self { node: Node::new(payload, work, false), count: WaitCount::default(), waits_on_failure: false }
+    }
+
+    pub(crate) fn node(&self) -> &Arc<Node<P>> {
+        &self.node
+    }
+
+    /// Joins the trigger chain of `predecessor`.
+    pub(crate) fn wait_for(&mut self, predecessor: &Node<P>, edge: Edge) {
+        if predecessor.status() == Status::Complete {
+            return;
+        }
+        let mut state = predecessor.state.lock();
+        let has_failed = state.phase >= Phase::Doomed && predecessor.status() != Status::Complete;
+        self.waits_on_failure |= has_failed && edge == Edge::WaitList;
+        if state.phase != Phase::Retired {
+            state.chain.push(self.node.clone());
+            *self.count.of_kind(predecessor) += 1;
+        }
+    }
+
+    /// Lets the node fire. Returns what is ready now: the node itself or, if it is aborted, commands behind it.
+    pub(crate) fn arm(self) -> Fired<P> {
+        let mut wave = Wave::new();
+        if self.waits_on_failure {
+            wave.abort(self.node.clone(), ABORTED);
+        }
+        wave.update(self.node, |state| {
+            state.armed = true;
+            state.count.commands += self.count.commands;
+            state.count.gates += self.count.gates;
+        });
+        wave.spread()
+    }
+}
+
+/// The sole right to end a fired node. It must be used: the chain waits until it is.
+#[must_use]
+pub(crate) struct Token<P: Payload>(Arc<Node<P>>);
+
+/// A node that has fired, and its work.
+pub(crate) struct Ready<P: Payload> {
+    pub(crate) token: Token<P>,
+    pub(crate) work: P::Work,
+}
+
+/// The nodes that one change has fired.
+pub(crate) type Fired<P> = SmallVec<[Ready<P>; 1]>;
+
+impl<P: Payload> Token<P> {
+    pub(crate) fn node(&self) -> &Arc<Node<P>> {
+        &self.0
+    }
+
+    pub(crate) fn start(&self) {
+        self.0.show(&mut self.0.state.lock(), Status::Running);
+    }
+
+    /// Ends the node well and triggers its chain.
+    pub(crate) fn complete(self) -> Fired<P> {
+        let node = self.0;
+        node.payload.ending(Status::Complete);
+        let mut state = node.state.lock();
+        node.show(&mut state, Status::Complete);
+        let chain = node.retire(&mut state);
+        drop(state);
+
+        let mut wave = Wave::new();
+        wave.release(&node, chain);
+        wave.spread()
+    }
+
+    /// Ends the node with a negative `code` and aborts its chain.
+    pub(crate) fn fail(self, code: i32) -> Fired<P> {
+        let mut wave = Wave::new();
+        wave.abort(self.0, code);
+        wave.spread()
+    }
+}
+
+/// One change on its way through the graph.
+struct Wave<P: Payload> {
+    /// Failed nodes that have retired, with the chains they have yet to release.
+    retired: Vec<(Arc<Node<P>>, Chain<P>)>,
+    fired: Fired<P>,
+}
+
+impl<P: Payload> Wave<P> {
+    fn new() -> Self {
+        Self { retired: Vec::new(), fired: Fired::new() }
+    }
+
+    /// Changes a node's state, then fires or retires the node if it no longer has a reason to wait.
+    fn update(&mut self, node: Arc<Node<P>>, change: impl FnOnce(&mut State<P>)) {
+        let mut state = node.state.lock();
+        change(&mut state);
+        if !state.armed || state.count.commands > 0 {
+            return;
+        }
+        if state.phase == Phase::Waiting && state.count.gates == 0 {
+            state.phase = Phase::Fired;
+            let work = std::mem::take(&mut state.work);
+            drop(state);
+            self.fired.push(Ready { token: Token(node), work });
+        } else if state.phase == Phase::Failed {
+            let chain = node.retire(&mut state);
+            drop(state);
+            self.retired.push((node, chain));
+        }
+    }
+
+    fn release(&mut self, predecessor: &Node<P>, chain: Chain<P>) {
+        for successor in chain {
+            self.update(successor, |state| *state.count.of_kind(predecessor) -= 1);
+        }
+    }
+
+    fn abort(&mut self, origin: Arc<Node<P>>, code: i32) {
+        let mut status = Status::Failed(code);
+        for (node, work) in Self::doom(origin) {
+            drop(work);
+            node.payload.ending(status);
+            self.update(node.clone(), |state| {
+                state.phase = Phase::Failed;
+                node.show(state, status);
+                state.wake_sleepers();
+            });
+            status = Status::Failed(ABORTED);
+        }
+    }
+
+    /// Claims `origin` and all that is chained behind it, except what another abort has claimed already.
+    fn doom(origin: Arc<Node<P>>) -> Vec<(Arc<Node<P>>, P::Work)> {
+        let (mut doomed, mut frontier) = (Vec::new(), vec![origin]);
+        while let Some(node) = frontier.pop() {
+            let mut state = node.state.lock();
+            if state.phase < Phase::Doomed {
+                state.phase = Phase::Doomed;
+                frontier.extend(state.chain.iter().rev().cloned());
+                let work = std::mem::take(&mut state.work);
+                drop(state);
+                doomed.push((node, work));
+            }
+        }
+        doomed
+    }
+
+    fn spread(mut self) -> Fired<P> {
+        while let Some((node, chain)) = self.retired.pop() {
+            self.release(&node, chain);
+        }
+        self.fired
+    }
+}

@@ -1,0 +1,187 @@
+//! Events and their timestamps.
+//!
+//! A *hard* event belongs to a command in a queue. A *soft* event has no queue: it is a [`UserEvent`], or the
+//! join that finishing an out-of-order queue waits on. `graph` holds the rules that both kinds follow.
+
+mod callbacks;
+mod command_type;
+pub(crate) mod graph;
+mod profile;
+mod status;
+mod user;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub use command_type::CommandType;
+pub use profile::Profile;
+pub(crate) use profile::{Stamps, Timing};
+pub use status::Status;
+pub use user::UserEvent;
+
+use crate::observe::{self, Activity, Note};
+use crate::scheduler::{self, Lane, Work};
+use crate::{Result, ensure};
+use graph::{Milestone, Payload};
+
+pub(crate) type Node = graph::Node<Details>;
+pub(crate) type Token = graph::Token<Details>;
+pub(crate) type Ready = graph::Ready<Details>;
+pub(crate) type Fired = graph::Fired<Details>;
+
+/// What an event is, as opposed to where it stands in the graph.
+pub(crate) struct Details {
+    pub(crate) id: u64,
+    pub(crate) context: u64,
+    /// `None` for a join, which the program never sees.
+    pub(crate) command: Option<CommandType>,
+    /// Where it goes when it fires; `None` for a user event.
+    pub(crate) lane: Option<Arc<Lane>>,
+    /// Whether the program may read the timestamps.
+    pub(crate) profiled: bool,
+    pub(crate) stamps: Stamps,
+    /// Present if observers were listening when the event was made.
+    pub(crate) note: Option<Box<Note>>,
+}
+
+/// A number that no other event of this process has.
+pub(crate) fn next_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+impl Payload for Details {
+    type Work = Option<Box<dyn Work>>;
+    type Callback = callbacks::Callback;
+
+    fn post(&self, callback: Self::Callback, status: Status) {
+        callbacks::post(self.id, callback, status);
+    }
+
+    fn ending(&self, status: Status) {
+        tracing::trace!(target: "oxalis::event", event = self.id, ?status, "ended");
+        if let Some(note) = &self.note {
+            self.stamps.end_unless_started();
+            observe::event_ended(self, note, status);
+        }
+    }
+}
+
+/// The progress of one command, or of a [`UserEvent`]. Clones refer to the same event.
+#[derive(Clone)]
+pub struct Event(pub(crate) Arc<Node>);
+
+impl Event {
+    /// The number by which the log and the trace know this event.
+    pub fn id(&self) -> u64 {
+        self.0.payload.id
+    }
+
+    /// The current status.
+    pub fn status(&self) -> Status {
+        self.0.status()
+    }
+
+    /// What the event stands for.
+    pub fn command_type(&self) -> CommandType {
+        self.0.payload.command.unwrap_or(CommandType::Marker)
+    }
+
+    /// The timestamps of a complete command from a queue with profiling.
+    pub fn profile(&self) -> Result<Profile> {
+        let (details, status) = (&self.0.payload, self.status());
+        ensure!(
+            details.lane.is_some(),
+            ProfilingInfoNotAvailable,
+            "event is a user event, which is not timed"
+        );
+        ensure!(
+            details.profiled,
+            ProfilingInfoNotAvailable,
+            "event comes from a queue without CL_QUEUE_PROFILING_ENABLE"
+        );
+        ensure!(
+            status == Status::Complete,
+            ProfilingInfoNotAvailable,
+            "event has status {}, and only a CL_COMPLETE command has timestamps",
+            status.code()
+        );
+        Ok(details.stamps.read())
+    }
+
+    /// Calls `callback` once, on the runtime's callback thread, when the event reaches `trigger` or has failed.
+    ///
+    /// It is given `trigger`, or the failure. It may call back into the API, but should not wait for an event
+    /// that only another callback can end.
+    pub fn on_status(&self, trigger: Status, callback: impl FnOnce(Status) + Send + 'static) -> Result<()> {
+        ensure!(
+            matches!(trigger, Status::Submitted | Status::Running | Status::Complete),
+            InvalidValue,
+            "the callback's status is {}, not CL_SUBMITTED, CL_RUNNING or CL_COMPLETE",
+            trigger.code()
+        );
+        callbacks::start()?;
+        self.0.on_status(trigger, Box::new(callback));
+        Ok(())
+    }
+
+    /// Waits until the status is final, helping to run the command meanwhile. An error if it has failed.
+    pub fn wait(&self) -> Result<()> {
+        Self::wait_all(std::slice::from_ref(self))
+    }
+
+    /// Waits for every event of one context, even after one has failed. An error if any has failed.
+    pub fn wait_all(events: &[Event]) -> Result<()> {
+        ensure!(!events.is_empty(), InvalidValue, "the list of events to wait for is empty");
+        ensure!(
+            events.iter().all(|event| event.0.payload.context == events[0].0.payload.context),
+            InvalidContext,
+            "the events to wait for belong to different contexts"
+        );
+        host_wait(events, Milestone::Ended, None);
+        events.iter().try_for_each(Event::outcome)
+    }
+
+    pub(crate) fn outcome(&self) -> Result<()> {
+        let code = self.status().code();
+        ensure!(
+            code >= 0,
+            ExecStatusErrorForEventsInWaitList,
+            "event {} has failed with status {code}",
+            self.id()
+        );
+        Ok(())
+    }
+}
+
+/// Blocks a host thread until each event has reached `milestone`, starting with `own` work if it has any.
+pub(crate) fn host_wait(events: &[Event], milestone: Milestone, own: Option<Ready>) {
+    let span = observe::Span::begin_if_traced();
+    if let Some(ready) = own {
+        scheduler::run_here(ready);
+    }
+    // One by one rather than through a join, so that the thread can help with each event's queue in turn.
+    for event in events {
+        scheduler::help_until(&event.0, milestone);
+    }
+    span.end(Activity::Wait { events });
+    if callbacks::in_use() {
+        events.iter().for_each(|event| event.0.await_posting());
+        callbacks::linger();
+    }
+}
+
+impl PartialEq for Event {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Event {}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Event({}, {:?}, {:?})", self.id(), self.command_type(), self.status())
+    }
+}

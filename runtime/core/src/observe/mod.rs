@@ -1,0 +1,181 @@
+//! The one hook through which the report and the trace see the runtime.
+//!
+//! The runtime publishes a [`Record`] when an event ends and when a host thread finishes an [`Activity`]. It never
+//! learns who is listening. An observer must not block or call the API. With none, the hook costs one load.
+
+mod log;
+pub mod report;
+mod trace;
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Once};
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use crate::event::{Details, Timing};
+use crate::{Event, Settings, Status, clock, process};
+
+/// A listener to the runtime.
+struct Observer {
+    is_on: AtomicBool,
+    /// The timestamps that it reads. With `Timing::All` it is also told of threads and dependencies.
+    timing: Timing,
+    observe: fn(&Record<'_>),
+    at_exit: fn(),
+}
+
+static OBSERVERS: [&Observer; 2] = [&report::OBSERVER, &trace::OBSERVER];
+
+enum Record<'a> {
+    Event { details: &'a Details, note: &'a Note, wait_list: &'a [Event], status: Status },
+    Activity { start: u64, end: u64, activity: Activity<'a> },
+}
+
+/// Something that a thread has spent time on, outside any command.
+pub(crate) enum Activity<'a> {
+    Wait { events: &'a [Event] },
+    Callback { event: u64, status: Status },
+    Compile { context: u64, step: &'static str, detail: &'a str },
+}
+
+/// What a command works on.
+#[derive(Default)]
+pub(crate) enum Subject {
+    #[default]
+    Nothing,
+    Native,
+    Transfer {
+        bytes: u64,
+    },
+    Kernel {
+        label: Arc<KernelLabel>,
+        global: [usize; 3],
+        local: [usize; 3],
+        /// The nanoseconds that the enqueue call spent generating code.
+        compile: u64,
+    },
+}
+
+pub(crate) struct KernelLabel {
+    pub(crate) name: Arc<str>,
+    pub(crate) options: Arc<str>,
+}
+
+/// What observers need to know of an event, beyond what the runtime does.
+pub(crate) struct Note {
+    subject: Subject,
+    /// The thread that made the event.
+    thread: u32,
+    /// The ids of the events ahead of it in its queue.
+    follows: SmallVec<[u64; 2]>,
+    /// Emptied when the event ends, so that history holds no memory.
+    wait_list: Mutex<Vec<Event>>,
+    /// Where the trace has drawn it, or zero.
+    track: AtomicU32,
+}
+
+impl Note {
+    pub(crate) fn new(subject: Subject, wait_list: &[Event], ahead: &[Event]) -> Box<Self> {
+        let (thread, wait_list, ahead) = match timing() {
+            Timing::All => (thread_id(), wait_list, ahead),
+            _ => Default::default(),
+        };
+        let follows = ahead.iter().map(Event::id).collect();
+        Box::new(Self {
+            subject,
+            thread,
+            follows,
+            wait_list: Mutex::new(wait_list.to_vec()),
+            track: 0.into(),
+        })
+    }
+}
+
+/// The timestamps that the observers need now; `Timing::None` if nobody is listening.
+#[inline]
+pub(crate) fn timing() -> Timing {
+    listening().map(|observer| observer.timing).max().unwrap_or(Timing::None)
+}
+
+#[inline]
+fn listening() -> impl Iterator<Item = &'static Observer> {
+    OBSERVERS.into_iter().filter(|observer| observer.is_on.load(Relaxed))
+}
+
+fn publish(record: &Record<'_>) {
+    listening().for_each(|observer| (observer.observe)(record));
+}
+
+pub(crate) fn event_ended(details: &Details, note: &Note, status: Status) {
+    let wait_list = std::mem::take(&mut *note.wait_list.lock());
+    publish(&Record::Event { details, note, wait_list: &wait_list, status });
+}
+
+/// The start of an [`Activity`], if anybody is listening.
+pub(crate) struct Span(Option<u64>);
+
+impl Span {
+    /// Starts an activity that is too frequent to time for the report alone.
+    #[inline]
+    pub(crate) fn begin_if_traced() -> Self {
+        Self((timing() == Timing::All).then(clock::now))
+    }
+
+    pub(crate) fn begin() -> Self {
+        Self::began_ago(0)
+    }
+
+    pub(crate) fn began_ago(nanos: u64) -> Self {
+        Self((timing() != Timing::None).then(|| clock::now() - nanos))
+    }
+
+    #[inline]
+    pub(crate) fn end(self, activity: Activity<'_>) {
+        if let Some(start) = self.0 {
+            publish(&Record::Activity { start, end: clock::now(), activity });
+        }
+    }
+}
+
+/// The system's id of the calling thread.
+fn thread_id() -> u32 {
+    thread_local! {
+        static KNOWN: Cell<(u32, u32)> = const { Cell::new((0, 0)) };
+    }
+    if KNOWN.get().0 != process::generation() {
+        // SAFETY: the call has no arguments and cannot fail.
+        KNOWN.set((process::generation(), unsafe { libc::syscall(libc::SYS_gettid) } as u32));
+    }
+    KNOWN.get().1
+}
+
+/// Starts the log, the report and the trace, as far as the [`Settings`] ask for them. Later calls do nothing.
+///
+/// [`Device::root`](crate::Device::root) calls it, so a Rust program need not.
+pub fn init() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let settings = Settings::get();
+        if let Some(filter) = &settings.log {
+            log::start(filter.clone());
+        }
+        if let Some(level) = settings.report {
+            report::start_until_exit(level);
+        }
+        if settings.trace.is_some() {
+            trace::start();
+        }
+    });
+}
+
+/// A library destructor: unlike an `atexit` handler, it runs after those of the program, which may still enqueue.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = {
+    extern "C" fn at_exit() {
+        OBSERVERS.iter().for_each(|observer| (observer.at_exit)());
+    }
+    at_exit
+};

@@ -1,0 +1,207 @@
+//! The work of a kernel command: its checked sizes, and its arguments as they were when it was enqueued.
+
+use std::ops::Range;
+
+use oxalis_driver::{Argument, KernelInfo, Launch, NdRange};
+use smallvec::SmallVec;
+
+use super::kernel::{Bound, Compiled, Kernel, local_bytes};
+use crate::limits::{LOCAL_MEMORY_BYTES, MAX_WORK_GROUP_SIZE};
+use crate::observe::{self, Activity, Subject};
+use crate::scheduler::Work;
+use crate::{Code, Device, Error, Memory, Result, bail, ensure};
+
+/// A cautious figure for the instructions of work-items that a thread runs in a nanosecond.
+const INSTRUCTIONS_PER_NANO: u64 = 16;
+
+/// The index space of a launch. Entries past `dimensions` are ignored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WorkSize {
+    /// From 1 to 3.
+    pub dimensions: usize,
+    /// The first global id.
+    pub offset: [usize; 3],
+    /// The number of work-items. If one is zero, the command runs nothing.
+    pub global: [usize; 3],
+    /// The size of a work-group, which must divide `global`; `None` lets the compiler choose.
+    pub local: Option<[usize; 3]>,
+}
+
+impl WorkSize {
+    /// This many work-items, from zero, in work-groups of the compiler's choice.
+    pub fn new<const N: usize>(global: [usize; N]) -> Self {
+        Self { dimensions: N, offset: [0; 3], global: padded(&global, 1), local: None }
+    }
+
+    /// The same in work-groups of the given size.
+    pub fn in_groups_of<const N: usize>(self, local: [usize; N]) -> Self {
+        Self { local: Some(padded(&local, 1)), ..self }
+    }
+
+    fn check(&self, kernel: &KernelInfo) -> Result<NdRange> {
+        let dimensions = self.dimensions;
+        ensure!(
+            (1..=3).contains(&dimensions),
+            InvalidWorkDimension,
+            "work_dim is {dimensions}, not 1, 2 or 3"
+        );
+        let (offset, global) = (padded(&self.offset[..dimensions], 0), padded(&self.global[..dimensions], 1));
+        ensure!(
+            global.iter().try_fold(1, |items: usize, &size| items.checked_mul(size)).is_some(),
+            InvalidGlobalWorkSize,
+            "global_work_size {global:?} has more work-items than size_t can count"
+        );
+        ensure!(
+            (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some()),
+            InvalidGlobalOffset,
+            "global_work_offset {offset:?} plus global_work_size {global:?} overflows size_t"
+        );
+        let local =
+            self.local.map(|local| padded(&local[..dimensions], 1)).or(kernel.signature.required_local_size);
+        if let Some(local) = local.filter(|_| !global.contains(&0)) {
+            check_local_size(local, global, kernel)?;
+        }
+        Ok(NdRange { dimensions: dimensions as u32, offset, global, local })
+    }
+}
+
+fn padded(sizes: &[usize], padding: usize) -> [usize; 3] {
+    std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(padding))
+}
+
+fn check_local_size(local: [usize; 3], global: [usize; 3], kernel: &KernelInfo) -> Result<()> {
+    let (name, limit) = (&kernel.name, kernel.max_work_group_size);
+    ensure!(
+        local.iter().all(|&size| size <= MAX_WORK_GROUP_SIZE),
+        InvalidWorkItemSize,
+        "local_work_size {local:?} has a side above the device's {MAX_WORK_GROUP_SIZE}"
+    );
+    ensure!(
+        (1..=limit).contains(&local.iter().product()),
+        InvalidWorkGroupSize,
+        "local_work_size {local:?} does not have from 1 to {limit} work-items, as kernel {name} needs"
+    );
+    if let Some(required) = kernel.signature.required_local_size {
+        ensure!(
+            local == required,
+            InvalidWorkGroupSize,
+            "local_work_size is {local:?}, but {name} requires {required:?}"
+        );
+    }
+    ensure!(
+        (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
+        InvalidWorkGroupSize,
+        "the work-group size {local:?} does not divide global_work_size {global:?}"
+    );
+    Ok(())
+}
+
+type MaybeWork = Option<Box<dyn Work>>;
+type Objects = SmallVec<[Memory; 6]>;
+
+struct KernelWork {
+    launch: Launch,
+    global: [usize; 3],
+    _keep_alive: Objects,
+}
+
+impl Work for KernelWork {
+    fn units(&self) -> u64 {
+        self.launch.groups()
+    }
+
+    fn nanos(&self) -> Option<u64> {
+        let items = self.global.iter().product::<usize>() as u64;
+        Some((self.launch.cost()?.saturating_mul(items) / INSTRUCTIONS_PER_NANO).saturating_add(self.units()))
+    }
+
+    fn run(&self, groups: Range<u64>) -> Result<(), Code> {
+        // SAFETY: the scheduler stays within `units`, this value keeps the arguments' memory alive, and the caller
+        // of `Kernel::launch` vouched for the kernel.
+        unsafe { self.launch.run(groups) }.map_err(|_| Code::OutOfResources)
+    }
+}
+
+impl Kernel {
+    /// Checks a launch, captures the arguments and generates code if there is none yet. An empty one has no work.
+    ///
+    /// # Safety
+    /// The kernel must stay within its memory objects when it is run with these sizes and arguments.
+    pub(crate) unsafe fn launch(
+        &self,
+        device: &Device,
+        size: &WorkSize,
+    ) -> Result<(MaybeWork, impl FnOnce() -> Subject + use<'_>)> {
+        let Compiled { code, label } = self.compiled_for(device)?;
+        let args = self.0.args.lock();
+        let objects = live_objects(code.info(), &args)?;
+        let range = size.check(code.info())?;
+        let needed = local_bytes(code.info(), &args);
+        ensure!(
+            needed <= LOCAL_MEMORY_BYTES as u64,
+            OutOfResources,
+            "kernel {} needs {needed} bytes of local memory, and the device has {LOCAL_MEMORY_BYTES}",
+            label.name
+        );
+
+        let (global, mut local, mut compile, mut work) = (range.global, [0; 3], 0, None);
+        if !global.contains(&0) {
+            let launch = code.prepare(&range, device.compute_units() as usize, arguments(&args, &objects));
+            let launch = launch.map_err(|error| Error::new(Code::OutOfResources, error.log))?;
+            if let Some(time) = launch.compile_time() {
+                compile = time.as_nanos() as u64;
+                let context = self.program().context().id();
+                observe::Span::began_ago(compile).end(Activity::Compile {
+                    context,
+                    step: "codegen",
+                    detail: &label.name,
+                });
+            }
+            local = launch.local_size();
+            work = Some(Box::new(KernelWork { launch, global, _keep_alive: objects }) as Box<dyn Work>);
+        }
+        tracing::debug!(target: "oxalis::launch", kernel = &*label.name, ?global, ?local, "launch");
+        Ok((work, move || Subject::Kernel { label: label.clone(), global, local, compile }))
+    }
+
+    fn compiled_for(&self, device: &Device) -> Result<&Compiled> {
+        match device.position_in(self.program().devices()).and_then(|slot| self.0.compiled[slot].as_ref()) {
+            Some(compiled) => Ok(compiled),
+            None => {
+                bail!(InvalidProgramExecutable, "the kernel's program is not built for the queue's device")
+            }
+        }
+    }
+}
+
+/// Checks that every argument is set, and takes hold of the memory objects among them.
+fn live_objects(kernel: &KernelInfo, args: &[Bound]) -> Result<Objects> {
+    let mut objects = Objects::new();
+    for (index, arg) in args.iter().enumerate() {
+        match arg {
+            Bound::Unset => bail!(InvalidKernelArgs, "argument {index} of kernel {} is not set", kernel.name),
+            Bound::Memory(memory) => match memory.upgrade() {
+                Some(memory) => objects.push(memory),
+                None => {
+                    bail!(InvalidKernelArgs, "argument {index} of kernel {} has been released", kernel.name)
+                }
+            },
+            _ => {}
+        }
+    }
+    Ok(objects)
+}
+
+fn arguments<'a>(args: &'a [Bound], objects: &'a [Memory]) -> impl Iterator<Item = Argument<'a>> {
+    let mut objects = objects.iter();
+    args.iter().map(move |arg| match arg {
+        Bound::Value(bytes) => Argument::Bytes(bytes),
+        Bound::Local(size) => Argument::Local(*size),
+        Bound::Sampler(bits) => Argument::Sampler(*bits),
+        Bound::Null | Bound::Unset => Argument::Pointer(std::ptr::null_mut()),
+        Bound::Memory(_) => {
+            let memory = objects.next().expect("there is an object for each such argument");
+            memory.descriptor().map_or(Argument::Pointer(memory.as_ptr()), Argument::Image)
+        }
+    })
+}

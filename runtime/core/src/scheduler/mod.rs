@@ -1,0 +1,114 @@
+//! Runs the commands that the event graph has fired.
+//!
+//! A ready command waits in its queue's [`Lane`] until a thread takes it: a worker from the [`pool`], or a host
+//! thread that is waiting for it. A large command becomes a [`job`] that several threads drain together.
+//!
+//! Invariants:
+//! - Ready work progresses with nobody waiting, and no worker ever waits for an event.
+//! - A host thread only runs what its own wait depends on, so unrelated work cannot delay its return.
+
+mod job;
+mod lane;
+mod pool;
+
+use std::ops::Range;
+
+pub(crate) use lane::Lane;
+use lane::Task;
+use pool::Pool;
+
+use crate::Code;
+use crate::event::graph::Milestone;
+use crate::event::{Fired, Node, Ready};
+
+/// Handing a command to another thread costs about this many nanoseconds, so shorter work is not handed over.
+const HAND_OVER_NANOS: u64 = 2_000;
+
+/// What a command does, as independent units: work-groups, or stretches of a copy.
+pub(crate) trait Work: Send + Sync {
+    /// How many units there are.
+    fn units(&self) -> u64;
+
+    /// Roughly the nanoseconds one thread needs for all units; `None` if that has no bound.
+    fn nanos(&self) -> Option<u64>;
+
+    /// Runs some units. Other threads may be running other units.
+    fn run(&self, units: Range<u64>) -> Result<(), Code>;
+}
+
+/// Whether running the command costs the enqueueing thread less than handing it over.
+pub(crate) fn is_brief(ready: &Ready) -> bool {
+    ready.work.as_ref().is_none_or(|work| work.nanos().is_some_and(|nanos| nanos <= HAND_OVER_NANOS))
+}
+
+/// Hands over a command that was ready on arrival.
+pub(crate) fn submit(ready: Ready) {
+    lane_of(ready.token.node()).clone().push([Task::Command(ready)]);
+}
+
+/// Hands over commands whose last dependency has just resolved.
+pub(crate) fn dispatch(fired: Fired) {
+    hand_over(fired, |_| false);
+}
+
+/// Runs a command on the calling host thread, with help from workers if it is large.
+///
+/// Workers may still be finishing their share when this returns.
+pub(crate) fn run_here(ready: Ready) {
+    let _busy = (!is_brief(&ready)).then(|| Pool::get().enlist_host());
+    dispatch(job::start(ready));
+}
+
+/// Blocks a host thread until `target` reaches `milestone`. It works while it can, spins briefly, then parks.
+pub(crate) fn help_until(target: &Node, milestone: Milestone) {
+    let reached = || target.has_reached(milestone);
+    if reached() {
+        return;
+    }
+    if let Some(lane) = &target.payload.lane {
+        let waits_for_all = !lane.is_out_of_order() || milestone == Milestone::Retired;
+        let needed = |node: &Node| {
+            let Some(own) = &node.payload.lane else { return false };
+            std::ptr::eq(&**own, &**lane) && (waits_for_all || std::ptr::eq(node, target)) && !reached()
+        };
+        let pool = Pool::get();
+        let _busy = pool.enlist_host();
+        while pool.spin_until(|| reached() || lane.has_tasks()) && !reached() {
+            match lane.take_if(needed) {
+                Some(task) => run_chain(task, needed),
+                None if lane.has_tasks() && !waits_for_all => break,
+                None => {}
+            }
+        }
+    }
+    target.sleep_until(milestone);
+}
+
+/// Runs a task, then the commands it makes ready for as long as `keep` accepts one, which saves a hand-over.
+fn run_chain(task: Task, keep: impl Fn(&Node) -> bool) {
+    let mut fired = match task {
+        Task::Command(ready) => job::start(ready),
+        Task::Help(ticket) => ticket.help(),
+    };
+    while let Some(next) = hand_over(fired, &keep) {
+        fired = job::start(next);
+    }
+}
+
+/// Submits the commands, except for the first that `keep` accepts.
+fn hand_over(fired: Fired, keep: impl Fn(&Node) -> bool) -> Option<Ready> {
+    let mut kept = None;
+    for ready in fired {
+        ready.token.node().payload.stamps.ready();
+        if kept.is_none() && keep(ready.token.node()) {
+            kept = Some(ready);
+        } else {
+            submit(ready);
+        }
+    }
+    kept
+}
+
+fn lane_of(node: &Node) -> &std::sync::Arc<Lane> {
+    node.payload.lane.as_ref().expect("only user events lack a lane, and they never fire")
+}
