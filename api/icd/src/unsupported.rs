@@ -1,0 +1,109 @@
+//! The entry points of optional features that the device does not advertise.
+//!
+//! Each checks its handles and then refuses as the specification's appendix on backwards
+//! compatibility says. Those of extensions are here because loaders call them unchecked.
+
+use crate::boundary::{Handle, Ref, Result, bail, entry_points};
+use crate::context::Context;
+use crate::device::Device;
+use crate::kernel::Kernel;
+use crate::memory::Memory;
+use crate::program::Program;
+use crate::queue::Queue;
+use opencl_sys::*;
+use std::ffi::c_void;
+
+/// Declares a feature's entry points, which all give the same error.
+macro_rules! refuse {
+    ($code:ident, $sentence:literal: $($name:ident($($parameter:ident: $type:ty),* $(; $($unused:ty),*)?) -> $output:tt;)*) => {
+        entry_points!($(
+            #[allow(unused_variables)]
+            fn $name($($parameter: $type,)* $($(unused: $unused,)*)?) -> Result<$output> {
+                bail!($code, $sentence)
+            }
+        )*);
+    };
+}
+
+type Pointer = *const c_void;
+type Handles = *const Handle;
+type FreeCallback = Option<unsafe extern "C" fn(cl_command_queue, u32, *mut Handle, Handle)>;
+type ReleaseCallback = Option<unsafe extern "C" fn(cl_program, Handle)>;
+
+refuse! {
+    InvalidOperation, "the device does not support shared virtual memory":
+    svm_alloc(context: Ref<Context>) -> Handle;
+    clEnqueueSVMFree(command_queue: Ref<Queue>; u32, *mut Handle, FreeCallback, Handle, u32, Handles, *mut Handle) -> ();
+    clEnqueueSVMMemcpy(command_queue: Ref<Queue>; u32, Handle, Pointer, usize, u32, Handles, *mut Handle) -> ();
+    clEnqueueSVMMemFill(command_queue: Ref<Queue>; Handle, Pointer, usize, usize, u32, Handles, *mut Handle) -> ();
+    clEnqueueSVMMap(command_queue: Ref<Queue>; u32, u64, Handle, usize, u32, Handles, *mut Handle) -> ();
+    clEnqueueSVMUnmap(command_queue: Ref<Queue>; Handle, u32, Handles, *mut Handle) -> ();
+    clEnqueueSVMMigrateMem(command_queue: Ref<Queue>; u32, *mut Pointer, *const usize, u64, u32, Handles, *mut Handle) -> ();
+    clSetKernelArgSVMPointer(kernel: Ref<Kernel>; u32, Pointer) -> ();
+    clSetKernelExecInfo(kernel: Ref<Kernel>; u32, usize, Pointer) -> ();
+}
+
+pub unsafe extern "C" fn clSVMAlloc(context: cl_context, _: u64, _: usize, _: u32) -> Handle {
+    // SAFETY: any handle may be passed, and no code is asked for.
+    unsafe { svm_alloc(context, std::ptr::null_mut()) }
+}
+
+/// Nothing can have been allocated.
+pub extern "C" fn clSVMFree(_: cl_context, _: Handle) {}
+
+refuse! {
+    InvalidOperation, "the device does not support pipes":
+    clCreatePipe(context: Ref<Context>; u64, u32, u32, *const isize) -> cl_mem;
+}
+refuse! {
+    InvalidMemObject, "pipe is not a pipe, as the device supports none":
+    clGetPipeInfo(pipe: Ref<Memory>; u32, usize, Handle, *mut usize) -> ();
+}
+refuse! {
+    InvalidOperation, "the device does not support on-device queues":
+    clSetDefaultDeviceCommandQueue(context: Ref<Context>, device: Ref<Device>; Handle) -> ();
+}
+refuse! {
+    InvalidOperation, "the device does not support intermediate languages":
+    clCreateProgramWithIL(context: Ref<Context>; Pointer, usize) -> cl_program;
+    clSetProgramSpecializationConstant(program: Ref<Program>; u32, usize, Pointer) -> ();
+}
+refuse! {
+    InvalidOperation, "the device does not support program clean-up kernels":
+    clSetProgramReleaseCallback(program: Ref<Program>; ReleaseCallback, Handle) -> ();
+}
+refuse! {
+    InvalidOperation, "the device does not support sub-groups":
+    clGetKernelSubGroupInfo(kernel: Ref<Kernel>; Handle, u32, usize, Pointer, usize, Handle, *mut usize) -> ();
+    clGetKernelSubGroupInfoKHR(kernel: Ref<Kernel>; Handle, u32, usize, Pointer, usize, Handle, *mut usize) -> ();
+}
+refuse! {
+    InvalidOperation, "the device does not support cl_ext_device_fission; use clCreateSubDevices":
+    clCreateSubDevicesEXT(in_device: Ref<Device>; *const u64, u32, *mut Handle, *mut u32) -> ();
+    clRetainDeviceEXT(device: Ref<Device>) -> ();
+    clReleaseDeviceEXT(device: Ref<Device>) -> ();
+}
+refuse! {
+    InvalidContext, "the context was not made from an OpenGL context, as the device shares nothing with OpenGL":
+    clCreateFromGLBuffer(context: Ref<Context>; u64, u32) -> cl_mem;
+    clCreateFromGLRenderbuffer(context: Ref<Context>; u64, u32) -> cl_mem;
+    clCreateFromGLTexture(context: Ref<Context>; u64, u32, i32, u32) -> cl_mem;
+    clCreateFromGLTexture2D(context: Ref<Context>; u64, u32, i32, u32) -> cl_mem;
+    clCreateFromGLTexture3D(context: Ref<Context>; u64, u32, i32, u32) -> cl_mem;
+    clCreateEventFromGLsyncKHR(context: Ref<Context>; cl_GLsync) -> cl_event;
+    clEnqueueAcquireGLObjects(command_queue: Ref<Queue>; u32, Handles, u32, Handles, *mut Handle) -> ();
+    clEnqueueReleaseGLObjects(command_queue: Ref<Queue>; u32, Handles, u32, Handles, *mut Handle) -> ();
+}
+refuse! {
+    InvalidGlObject, "memobj has no OpenGL object":
+    clGetGLObjectInfo(memobj: Ref<Memory>; *mut u32, *mut u32) -> ();
+    clGetGLTextureInfo(memobj: Ref<Memory>; u32, usize, Handle, *mut usize) -> ();
+}
+refuse! {
+    InvalidOperation, "the device shares nothing with OpenGL or EGL":
+    clGetGLContextInfoKHR(; *const isize, u32, usize, Handle, *mut usize) -> ();
+    clCreateFromEGLImageKHR(context: Ref<Context>; Handle, Handle, u64, *const isize) -> cl_mem;
+    clCreateEventFromEGLSyncKHR(context: Ref<Context>; Handle, Handle) -> cl_event;
+    clEnqueueAcquireEGLObjectsKHR(command_queue: Ref<Queue>; u32, Handles, u32, Handles, *mut Handle) -> ();
+    clEnqueueReleaseEGLObjectsKHR(command_queue: Ref<Queue>; u32, Handles, u32, Handles, *mut Handle) -> ();
+}
