@@ -1,1 +1,85 @@
-//! Internal to Oxalis: the OpenCL C front end.
+//! Internal to Oxalis: the OpenCL C front end. Its API changes freely between releases.
+//!
+//! [`preprocess`] turns source into tokens, and into text that needs no headers or macros. [`compile`] parses
+//! and checks the tokens in one pass, then lowers the result to one IR module.
+//!
+//! Both recurse as deep as the program nests, so they need a thread with [`STACK_BYTES`] of stack.
+#![forbid(unsafe_code)]
+
+mod check;
+mod diagnostics;
+mod features;
+mod lex;
+pub mod limits;
+mod literal;
+mod lower;
+mod options;
+mod parse;
+mod preprocess;
+mod source;
+mod token;
+mod tree;
+mod types;
+
+use bumpalo::Bump;
+use oxalis_ir::Module;
+
+pub use crate::diagnostics::Log;
+pub use crate::features::{EXTENSIONS, FEATURES};
+pub use crate::options::{Options, OptionsError, Standard};
+
+use crate::check::Checker;
+use crate::diagnostics::Diagnostics;
+use crate::preprocess::{MAIN_FILE, Preprocessor, Tables, Tokens};
+
+/// Enough stack for any program within the [`limits`], in an unoptimised build too. Little of it is touched.
+pub const STACK_BYTES: usize = 128 << 20;
+
+/// A unit after preprocessing.
+#[derive(Clone)]
+pub struct Preprocessed {
+    /// The unit with its headers and macros expanded, and with line markers and pragmas.
+    pub text: Vec<u8>,
+    /// The preprocessor's warnings.
+    pub log: String,
+    tokens: Tokens,
+    tables: Tables,
+}
+
+impl Preprocessed {
+    /// Takes up the [`text`](Self::text) of an earlier run, as stored in a program binary.
+    pub fn from_text(text: &[u8], options: &Options) -> Result<Self, Log> {
+        let (tokens, tables, log) = tokenise(options, |preprocessor| preprocessor.verbatim(MAIN_FILE, text))?;
+        Ok(Self { text: text.to_vec(), log, tokens, tables })
+    }
+}
+
+/// Preprocesses a unit. `headers` are the named headers that `clCompileProgram` was given.
+pub fn preprocess(source: &[u8], options: &Options, headers: &[(String, Vec<u8>)]) -> Result<Preprocessed, Log> {
+    let (tokens, tables, log) = tokenise(options, |preprocessor| preprocessor.program(source, headers))?;
+    Ok(Preprocessed { text: preprocess::print::text(&tokens, &tables), log, tokens, tables })
+}
+
+fn tokenise(
+    options: &Options,
+    read: impl FnOnce(Preprocessor<'_>) -> diagnostics::Result<Tokens>,
+) -> Result<(Tokens, Tables, String), Log> {
+    let (mut tables, mut diagnostics) = (Tables::default(), Diagnostics::new(options));
+    let tokens = read(Preprocessor::new(&mut tables, &mut diagnostics, options));
+    let (tokens, log) = diagnostics.finish(tokens, &tables.sources)?;
+    Ok((tokens, tables, log))
+}
+
+/// Compiles a unit to a module, and gives its warnings. The log leaves out [`Preprocessed::log`].
+///
+/// Functions and variables that the unit uses but does not define are left for the linker as imports.
+pub fn compile(unit: &Preprocessed, options: &Options) -> Result<(Module, String), Log> {
+    if options.standard == Standard::Cl20 {
+        return Err(Log("error: this device supports OpenCL C 1.0, 1.1, 1.2 and 3.0, but not -cl-std=CL2.0\n".into()));
+    }
+    let arena = Bump::with_capacity(64 << 10);
+    let mut check = Checker::new(&arena, unit.tables.clone(), options);
+    parse::unit(&mut check, &unit.tokens);
+    let module = if check.diagnostics.has_errors() { Ok(Module::default()) } else { lower::unit(&mut check) };
+    check.diagnostics.finish(module, &check.tables.sources)
+}

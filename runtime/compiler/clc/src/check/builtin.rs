@@ -1,0 +1,181 @@
+//! Functions that the library cannot express: `as_TYPE`, `printf`, a few of clang's `__builtin_` functions,
+//! and the intrinsics that the library's own sources use.
+
+use oxalis_host::printf;
+use oxalis_ir::{AtomicOp, BinaryOp, CastOp, Mem, Op, Query, UnaryOp, Wrap};
+
+use super::Checker;
+use super::convert::as_truth;
+use crate::diagnostics::{Result, fail};
+use crate::source::Loc;
+use crate::token::Symbol;
+use crate::tree::{ExprKind, ExprRef};
+use crate::types::{Element, Qualified, Qualifiers, Scalar, Space, Type};
+
+/// Whether `__has_builtin(name)` holds.
+pub fn is_compiler_builtin(name: &str) -> bool {
+    let names = "assume astype clz constant_p convertvector ctz expect huge_val huge_valf inf inff offsetof \
+                 popcount unreachable";
+    name.strip_prefix("__builtin_").is_some_and(|name| names.split(' ').any(|known| known == name))
+}
+
+impl<'a> Checker<'a> {
+    /// A call that the compiler handles itself, or `None` if `name` is no such function.
+    pub(super) fn compiler_builtin(
+        &mut self,
+        symbol: Symbol,
+        arguments: &[ExprRef<'a>],
+        loc: Loc,
+    ) -> Result<Option<ExprRef<'a>>> {
+        let name = self.name(symbol);
+        let call = if let Some(ty) = name.strip_prefix("as_").and_then(Type::predeclared) {
+            let [operand] = arguments else { fail!(loc, "'{name}' takes one argument") };
+            Some(self.reinterpret(operand, ty, loc)?)
+        } else if name == "printf" {
+            Some(self.printf(arguments, loc)?)
+        } else if name.starts_with("__builtin_") {
+            self.clang_builtin(symbol, arguments, loc)?
+        } else if let Some(name) = name.strip_prefix("__ir_").filter(|_| self.in_library) {
+            let Some(call) = self.intrinsic(name, arguments, loc) else { fail!(loc, "invalid use of an intrinsic") };
+            Some(call)
+        } else if let Some(name) = name.strip_prefix("__host_").filter(|_| self.in_library) {
+            Some(self.host_call(name, arguments, loc)?)
+        } else {
+            None
+        };
+        Ok(call)
+    }
+
+    fn clang_builtin(&mut self, symbol: Symbol, arguments: &[ExprRef<'a>], loc: Loc) -> Result<Option<ExprRef<'a>>> {
+        let name = &self.name(symbol)["__builtin_".len()..];
+        Ok(Some(match (name, arguments) {
+            ("expect", &[value, usual]) => {
+                let truth = if self.in_library { Some(self.condition(value)?) } else { as_truth(value) };
+                let value = match (truth, usual.integer()) {
+                    (Some(truth), Some(usual)) if truth.ty == Type::BOOL && truth.constant().is_none() => {
+                        self.node(ExprKind::Expect(truth, usual != 0), Type::BOOL, loc)
+                    }
+                    _ => value,
+                };
+                self.convert(value, Type::LONG)?
+            }
+            ("assume", [_]) | ("unreachable", []) => self.discard(&[], loc),
+            ("constant_p", [value]) => self.constant(Type::INT, value.constant().is_some().into(), loc),
+            ("inff" | "huge_valf", []) => self.constant(Type::Scalar(Scalar::Float), f32::INFINITY.to_bits().into(), loc),
+            ("inf" | "huge_val", []) => self.constant(Type::Scalar(Scalar::Double), f64::INFINITY.to_bits(), loc),
+            ("clz" | "ctz" | "popcount", &[value]) => {
+                let op = UnaryOp::from_mnemonic(name).unwrap_or(UnaryOp::Popcount);
+                let value = self.convert(value, Type::UINT)?;
+                self.op(Op::Unary(op), Type::INT, &[value], loc)
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// `__builtin_convertvector` and `__ir_convert`: a cast of each lane.
+    pub fn convert_each(&mut self, operand: ExprRef<'a>, to: Type<'a>, loc: Loc) -> Result<ExprRef<'a>> {
+        let value = self.value(operand)?;
+        super::convert::reject_half(to, loc)?;
+        match (value.ty.element(), to.element()) {
+            (Some(_), Some(element)) if value.ty.lanes() == to.lanes() => Ok(self.convert_lanes(value, element)),
+            _ => fail!(loc, "cannot convert '{}' to '{to}'", value.ty),
+        }
+    }
+
+    /// `__ir_load`.
+    pub fn load_as(&mut self, pointer: ExprRef<'a>, ty: Type<'a>, loc: Loc) -> Result<ExprRef<'a>> {
+        let pointer = self.value(pointer)?;
+        let Some(mem) = element_access(pointer, ty) else { fail!(loc, "'{}' is not a pointer", pointer.ty) };
+        Ok(self.op(Op::Load(mem), ty, &[pointer], loc))
+    }
+
+    fn intrinsic(&self, name: &str, arguments: &[ExprRef<'a>], loc: Loc) -> Option<ExprRef<'a>> {
+        let emit = |op, ty, operands: &[ExprRef<'a>]| Some(self.op(op, ty, operands, loc));
+        // A scalar among vectors, usually a literal, takes their type.
+        let alike = |operands: &[ExprRef<'a>]| {
+            let ty = operands.iter().find(|operand| operand.ty.is_vector()).unwrap_or(&operands[0]).ty;
+            (ty, operands.iter().map(|operand| self.widen(operand, ty)).collect::<Vec<_>>())
+        };
+        match (name, arguments) {
+            ("fence", []) => emit(Op::Fence, Type::Void, &[]),
+            ("barrier", []) => emit(Op::Barrier, Type::Void, &[]),
+            ("work_dim", []) => Some(self.widen(emit(Op::Query(Query::WorkDim, 0), Type::ULONG, &[])?, Type::UINT)),
+            ("half_to_float", &[bits]) => emit(Op::Cast(CastOp::HalfToFloat), bits.ty.with_element(Scalar::Float), &[bits]),
+            ("float_to_half", &[real]) => emit(Op::Cast(CastOp::FloatToHalf), real.ty.with_element(Scalar::UShort), &[real]),
+            ("store", &[pointer, value]) => emit(Op::Store(element_access(pointer, value.ty)?), Type::Void, arguments),
+            ("select", &[test, a, b]) => {
+                let (ty, arms) = alike(&[a, b]);
+                let ty = if ty.is_vector() { ty } else { test.ty.with_element(ty.element()?) };
+                emit(Op::Select, ty, &[self.nonzero(test), self.widen(arms[0], ty), self.widen(arms[1], ty)])
+            }
+            ("atomic_cmpxchg", &[pointer, _, value]) => {
+                emit(Op::CompareExchange(element_access(pointer, value.ty)?), value.ty, arguments)
+            }
+            (_, &[pointer, value]) if name.starts_with("atomic_") => {
+                emit(Op::Atomic(AtomicOp::from_mnemonic(&name[7..])?, element_access(pointer, value.ty)?), value.ty, arguments)
+            }
+            (_, &[operand]) => match UnaryOp::from_mnemonic(name) {
+                Some(op) => emit(Op::Unary(op), operand.ty, arguments),
+                None => {
+                    let query = if name == "num_groups" { Query::GroupCount } else { Query::from_mnemonic(name)? };
+                    emit(Op::Query(query, operand.integer()? as u8), Type::ULONG, &[])
+                }
+            },
+            (_, [_, _]) | ("fma", [_, _, _]) => {
+                let op = if name == "fma" { Op::Fma } else { Op::Binary(BinaryOp::from_mnemonic(name)?, Wrap::ANY) };
+                let (ty, operands) = alike(arguments);
+                emit(op, ty, &operands)
+            }
+            _ => None,
+        }
+    }
+
+    fn host_call(&self, name: &str, arguments: &[ExprRef<'a>], loc: Loc) -> Result<ExprRef<'a>> {
+        let Some(index) = oxalis_host::FUNCTIONS.iter().position(|function| function.name == name) else {
+            fail!(loc, "there is no host function '{name}'");
+        };
+        let words: Vec<_> = arguments.iter().map(|argument| self.word(argument, Scalar::ULong)).collect();
+        let op = Op::Host { index: index as u16, pure: oxalis_host::FUNCTIONS[index].pure };
+        Ok(self.op(op, Type::ULONG, &words, loc))
+    }
+
+    /// A pointer as an integer, or each lane of a number as the given 64-bit type.
+    fn word(&self, value: ExprRef<'a>, element: Scalar) -> ExprRef<'a> {
+        match value.ty {
+            Type::Pointer(_) => self.op(Op::Bitcast, Type::ULONG, &[value], value.loc),
+            _ => self.convert_lanes(value, element),
+        }
+    }
+
+    /// Packs the arguments into private memory, as [`oxalis_host::printf`] describes.
+    fn printf(&mut self, arguments: &[ExprRef<'a>], loc: Loc) -> Result<ExprRef<'a>> {
+        let Some((&format, values)) = arguments.split_first() else { fail!(loc, "'printf' needs a format") };
+        if !matches!(format.ty.pointee(), Some(&Qualified { ty: Type::CHAR, qualifiers }) if qualifiers.space() == Space::Constant) {
+            fail!(format.loc, "the format of 'printf' must be a string in the constant address space");
+        }
+        let (mut entries, mut count) = (Vec::new(), 0);
+        for value in values {
+            let (kind, element) = match (value.ty, value.ty.element()) {
+                (Type::Pointer(_), _) => (printf::Kind::Pointer, Scalar::ULong),
+                (_, Some(element)) if element.is_float() => (printf::Kind::Real, Scalar::Double),
+                (_, Some(_)) => (printf::Kind::Integer, Scalar::ULong),
+                (ty, None) => fail!(value.loc, "'printf' cannot print a '{ty}'"),
+            };
+            entries.push((8 * count, self.constant(Type::ULONG, printf::header(kind, value.ty.lanes()), loc)));
+            entries.push((8 * count + 8, self.word(value, element)));
+            count += 1 + u64::from(value.ty.lanes());
+        }
+        let declared = Qualified { ty: self.array_of(Type::ULONG, Some(count), loc)?, qualifiers: Qualifiers::default() };
+        let words = self.literal_object(declared, self.list(&entries), loc);
+        let words = self.value(words)?;
+        let status = self.host_call("printf", &[format, words, self.constant(Type::ULONG, count, loc)], loc)?;
+        Ok(self.widen(status, Type::INT))
+    }
+}
+
+/// An access through `pointer` that is aligned to one element of `ty`.
+fn element_access(pointer: ExprRef<'_>, ty: Type<'_>) -> Option<Mem> {
+    let qualifiers = pointer.ty.pointee()?.qualifiers;
+    let align = ty.element().map_or(8, |element| element.ir().bytes() as u16);
+    Some(Mem { space: qualifiers.space(), align, volatile: qualifiers.is_volatile })
+}

@@ -1,0 +1,200 @@
+//! The type checker. The parser calls it for each construct, and it returns the checked tree.
+//!
+//! Every node is made through [`Checker::node`] or [`Checker::op`], which fold constants with the IR's own
+//! evaluator. A constant expression is therefore simply one that comes back as a constant.
+
+mod builtin;
+mod call;
+mod convert;
+pub mod declare;
+pub mod initializer;
+mod operator;
+mod place;
+pub mod record;
+pub mod scope;
+mod vector;
+
+use bumpalo::Bump;
+use oxalis_builtins::Overload;
+use oxalis_ir::{self as ir, BinaryOp, Op};
+use rustc_hash::FxHashMap;
+
+pub use self::builtin::is_compiler_builtin;
+use self::scope::Scopes;
+use crate::diagnostics::{Diagnostics, Result, fail};
+use crate::limits;
+use crate::options::Options;
+use crate::preprocess::Tables;
+use crate::source::Loc;
+use crate::token::Symbol;
+use crate::tree::{Expr, ExprKind, ExprRef, Function, Unit, Variable};
+use crate::types::{Array, Qualified, Record, Space, Type};
+
+pub struct Checker<'a> {
+    pub arena: &'a Bump,
+    pub tables: Tables,
+    pub diagnostics: Diagnostics,
+    pub options: &'a Options,
+    pub scopes: Scopes<'a>,
+    pub unit: Unit<'a>,
+    /// Indexed by symbol; kept here because it outlives the parser of each built-in.
+    pub keywords: Vec<Option<crate::parse::Keyword>>,
+    /// The function whose body is being checked.
+    pub function: Option<&'a Function<'a>>,
+    /// Checking a built-in's source, in the dialect that `oxalis_builtins` describes.
+    pub in_library: bool,
+    /// The state of `#pragma OPENCL FP_CONTRACT`.
+    pub contract: bool,
+    /// Functions and variables with linkage, whatever scope declared them.
+    linked: FxHashMap<Symbol, scope::Entity<'a>>,
+    /// For each member name, the index of the field that is it or that holds it anonymously.
+    members: FxHashMap<(*const Record<'a>, Symbol), usize>,
+    instances: FxHashMap<*const Overload, &'a Function<'a>>,
+    strings: FxHashMap<&'a [u8], &'a Variable<'a>>,
+    /// How many entries range designators have added to initialisers.
+    repeated_entries: u64,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(arena: &'a Bump, tables: Tables, options: &'a Options) -> Self {
+        Self {
+            arena,
+            tables,
+            diagnostics: Diagnostics::new(options),
+            options,
+            scopes: Scopes::default(),
+            unit: Unit::default(),
+            keywords: Vec::new(),
+            function: None,
+            in_library: false,
+            contract: true,
+            linked: FxHashMap::default(),
+            members: FxHashMap::default(),
+            instances: FxHashMap::default(),
+            strings: FxHashMap::default(),
+            repeated_entries: 0,
+        }
+    }
+
+    /// Forgets the user's declarations, before a built-in's source is checked.
+    pub fn enter_library(&mut self) {
+        self.scopes.clear();
+        (self.in_library, self.contract) = (true, false);
+    }
+
+    pub fn name(&self, symbol: Symbol) -> &str {
+        self.tables.symbols.name(symbol)
+    }
+
+    pub fn warn(&mut self, loc: Loc, message: impl Into<String>) {
+        if !self.in_library {
+            self.diagnostics.warn(loc, message);
+        }
+    }
+
+    pub fn list<T: Copy>(&self, items: &[T]) -> &'a [T] {
+        self.arena.alloc_slice_copy(items)
+    }
+
+    /// An rvalue.
+    pub fn node(&self, kind: ExprKind<'a>, ty: Type<'a>, loc: Loc) -> ExprRef<'a> {
+        self.arena.alloc(measured(kind, ty, loc))
+    }
+
+    /// An lvalue.
+    fn object(&self, kind: ExprKind<'a>, declared: Qualified<'a>, loc: Loc) -> ExprRef<'a> {
+        self.arena.alloc(Expr { place: Some(declared.qualifiers), ..measured(kind, declared.ty, loc) })
+    }
+
+    /// The same value under another type with the same representation.
+    fn retype(&self, expr: ExprRef<'a>, ty: Type<'a>) -> ExprRef<'a> {
+        self.arena.alloc(Expr { ty, ..expr.clone() })
+    }
+
+    /// The constant with these bits in every lane.
+    pub fn constant(&self, ty: Type<'a>, bits: u64, loc: Loc) -> ExprRef<'a> {
+        let lanes = self.arena.alloc_slice_fill_copy(ty.lanes().into(), bits & ty.ir().elem.ones());
+        self.node(ExprKind::Constant(lanes), ty, loc)
+    }
+
+    /// An IR operation, or its result if that is known.
+    fn op(&self, op: Op, ty: Type<'a>, operands: &[ExprRef<'a>], loc: Loc) -> ExprRef<'a> {
+        if op.is_pure() && !operands.is_empty() && operands.iter().all(|operand| operand.constant().is_some()) {
+            let operand = |index: usize| (operands[index].ty.ir(), operands[index].constant().unwrap_or_default());
+            let lanes = self.arena.alloc_slice_fill_copy(ty.lanes().into(), 0);
+            let by_zero = is_integer_division(&op) && operand(1).1.contains(&0);
+            if !by_zero && ir::eval::apply(&op, ty.ir(), operand, lanes) {
+                return self.node(ExprKind::Constant(lanes), ty, loc);
+            }
+        }
+        self.node(ExprKind::Op(op, self.list(operands)), ty, loc)
+    }
+
+    /// Evaluates operands for their effects alone.
+    pub fn discard(&self, operands: &[ExprRef<'a>], loc: Loc) -> ExprRef<'a> {
+        self.node(ExprKind::Sequence(self.list(operands)), Type::Void, loc)
+    }
+
+    pub fn integer_constant(&mut self, expr: ExprRef<'a>) -> Result<i128> {
+        match self.value(expr)?.integer() {
+            Some(number) => Ok(number),
+            None => fail!(expr.loc, "expected an integer constant expression"),
+        }
+    }
+
+    /// A pointer type, to private memory unless the pointee says otherwise.
+    pub fn pointer_to(&self, mut pointee: Qualified<'a>) -> Type<'a> {
+        pointee.qualifiers.space.get_or_insert(Space::Private);
+        Type::Pointer(self.arena.alloc(pointee))
+    }
+
+    pub fn array_of(&self, element: Type<'a>, length: Option<u64>, loc: Loc) -> Result<Type<'a>> {
+        let stride = self.size_of(element, loc)?;
+        if stride.max(1).saturating_mul(length.unwrap_or(0)) > limits::OBJECT_BYTES {
+            fail!(loc, "this array is larger than {} GiB", limits::OBJECT_BYTES >> 30);
+        }
+        Ok(Type::Array(self.arena.alloc(Array { element, stride, length })))
+    }
+
+    pub fn size_of(&self, ty: Type<'a>, loc: Loc) -> Result<u64> {
+        match ty.size() {
+            Some(size) => Ok(size),
+            None => fail!(loc, "'{ty}' is an incomplete type"),
+        }
+    }
+}
+
+fn is_integer_division(op: &Op) -> bool {
+    matches!(op, Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem, _))
+}
+
+/// A node with its height and cost worked out from its operands.
+fn measured<'a>(kind: ExprKind<'a>, ty: Type<'a>, loc: Loc) -> Expr<'a> {
+    let (own_cost, operands): (u8, &[ExprRef<'a>]) = match kind {
+        ExprKind::Constant(_) | ExprKind::Bytes(_) => (0, &[]),
+        ExprKind::Variable(variable) => {
+            let is_plain = variable.linkage.get().is_none() && !variable.declared.get().qualifiers.is_volatile;
+            (if is_plain { 0 } else { Expr::COSTLY }, &[])
+        }
+        ExprKind::Op(ref op, operands) => {
+            let is_slow = is_integer_division(op) || matches!(op, Op::Binary(BinaryOp::FDiv, _) | Op::Host { .. });
+            (if op.is_pure() && !is_slow { 1 } else { Expr::COSTLY }, operands)
+        }
+        ExprKind::Compose(parts) => (1, parts),
+        ExprKind::Swizzle(operand, _) | ExprKind::Load(operand) | ExprKind::Address(operand) => (0, &[operand]),
+        ExprKind::Deref(operand) | ExprKind::Expect(operand, _) => (Expr::COSTLY, &[operand]),
+        ExprKind::Part(a, b) | ExprKind::And(a, b) | ExprKind::Or(a, b) => (Expr::COSTLY, &[a, b]),
+        ExprKind::Assign { place, value, .. } => (Expr::COSTLY, &[place, value]),
+        ExprKind::Conditional(test, a, b) => (Expr::COSTLY, &[test, a, b]),
+        ExprKind::Sequence(operands) | ExprKind::Call(_, operands) => (Expr::COSTLY, operands),
+        // What these hold is nested in braces, and the parser passes on the height of that.
+        ExprKind::Current | ExprKind::Literal(_) | ExprKind::Statements(..) => (Expr::COSTLY, &[]),
+    };
+    let height = operands.iter().map(|operand| operand.height).max().unwrap_or(0) + 1;
+    let cost = operands.iter().fold(own_cost, |cost, operand| cost.saturating_add(operand.cost));
+    let uses_current = match kind {
+        ExprKind::Op(_, operands) => operands.iter().any(|operand| operand.uses_current),
+        _ => matches!(kind, ExprKind::Current),
+    };
+    Expr { kind, ty, place: None, loc, height, cost, uses_current }
+}

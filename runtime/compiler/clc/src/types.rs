@@ -1,0 +1,359 @@
+//! The types of OpenCL C, with their sizes and alignments.
+//!
+//! A type is a small value that refers into the unit's arena. An enumeration is its underlying integer type.
+//! The qualifiers of an array's elements are those of the array.
+
+use std::cell::Cell;
+use std::fmt;
+
+pub use oxalis_builtins::{Access, ImageKind, Scalar};
+use oxalis_ir as ir;
+pub use oxalis_ir::Space;
+
+use crate::token::Symbol;
+
+/// The scalar types and their names, in order of conversion rank.
+pub const SCALARS: [(Scalar, &str); 12] = [
+    (Scalar::Bool, "bool"),
+    (Scalar::Char, "char"),
+    (Scalar::UChar, "uchar"),
+    (Scalar::Short, "short"),
+    (Scalar::UShort, "ushort"),
+    (Scalar::Int, "int"),
+    (Scalar::UInt, "uint"),
+    (Scalar::Long, "long"),
+    (Scalar::ULong, "ulong"),
+    (Scalar::Half, "half"),
+    (Scalar::Float, "float"),
+    (Scalar::Double, "double"),
+];
+
+pub const IMAGES: [(ImageKind, &str); 6] = [
+    (ImageKind::Image1d, "image1d_t"),
+    (ImageKind::Image1dBuffer, "image1d_buffer_t"),
+    (ImageKind::Image1dArray, "image1d_array_t"),
+    (ImageKind::Image2d, "image2d_t"),
+    (ImageKind::Image2dArray, "image2d_array_t"),
+    (ImageKind::Image3d, "image3d_t"),
+];
+
+/// Facts about a scalar type, which the built-in library declares.
+pub trait Element: Copy {
+    /// The greater rank is the common type of two promoted operands.
+    fn rank(self) -> usize;
+    fn ir(self) -> ir::Scalar;
+    fn is_signed(self) -> bool;
+    fn is_float(self) -> bool;
+
+    fn name(self) -> &'static str {
+        SCALARS[self.rank()].1
+    }
+
+    /// The number that an integer's bits stand for.
+    fn number(self, bits: u64) -> i128 {
+        if self.is_signed() { self.ir().signed(bits).into() } else { bits.into() }
+    }
+
+    /// Whether an integer type can represent a number.
+    fn holds(self, number: i128) -> bool {
+        self.number(number as u64 & self.ir().ones()) == number
+    }
+
+    /// The signed integer type of the same size, which comparing vectors gives.
+    fn mask(self) -> Scalar {
+        match self.ir().bytes() {
+            1 => Scalar::Char,
+            2 => Scalar::Short,
+            4 => Scalar::Int,
+            _ => Scalar::Long,
+        }
+    }
+}
+
+impl Element for Scalar {
+    fn rank(self) -> usize {
+        self as usize
+    }
+
+    fn ir(self) -> ir::Scalar {
+        match self {
+            Self::Bool => ir::Scalar::Bool,
+            Self::Char | Self::UChar => ir::Scalar::I8,
+            Self::Short | Self::UShort | Self::Half => ir::Scalar::I16,
+            Self::Int | Self::UInt => ir::Scalar::I32,
+            Self::Long | Self::ULong => ir::Scalar::I64,
+            Self::Float => ir::Scalar::F32,
+            Self::Double => ir::Scalar::F64,
+        }
+    }
+
+    fn is_signed(self) -> bool {
+        matches!(self, Self::Char | Self::Short | Self::Int | Self::Long)
+    }
+
+    fn is_float(self) -> bool {
+        matches!(self, Self::Half | Self::Float | Self::Double)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Type<'a> {
+    Void,
+    Scalar(Scalar),
+    /// Vectors of `bool` exist only inside the checker, as the results of comparisons.
+    Vector(Scalar, u8),
+    Atomic(Scalar),
+    Pointer(&'a Qualified<'a>),
+    Array(&'a Array<'a>),
+    Record(&'a Record<'a>),
+    Function(&'a Signature<'a>),
+    Image(ImageKind, Access),
+    Sampler,
+    Event,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Qualifiers {
+    pub is_const: bool,
+    pub is_volatile: bool,
+    pub is_restrict: bool,
+    /// `None` until the context supplies the default. Pointees and objects always have one.
+    pub space: Option<Space>,
+    /// An alignment that an attribute or packing puts in place of the type's own.
+    pub align: Option<u16>,
+}
+
+impl Qualifiers {
+    pub fn in_space(space: Space) -> Self {
+        Self { space: Some(space), ..Self::default() }
+    }
+
+    pub fn space(self) -> Space {
+        self.space.unwrap_or(Space::Private)
+    }
+
+    pub fn with(self, more: Self) -> Self {
+        Self {
+            is_const: self.is_const || more.is_const,
+            is_volatile: self.is_volatile || more.is_volatile,
+            is_restrict: self.is_restrict || more.is_restrict,
+            space: more.space.or(self.space),
+            align: more.align.or(self.align),
+        }
+    }
+
+    /// Whether a pointer to `other` converts to a pointer to these without losing `const` or `volatile`.
+    pub fn includes(self, other: Self) -> bool {
+        self.is_const >= other.is_const && self.is_volatile >= other.is_volatile
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Qualified<'a> {
+    pub ty: Type<'a>,
+    pub qualifiers: Qualifiers,
+}
+
+impl Qualified<'_> {
+    pub fn align(&self) -> u64 {
+        self.qualifiers.align.map_or_else(|| self.ty.align(), u64::from)
+    }
+}
+
+impl PartialEq for Qualified<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        let (mine, theirs) = (self.qualifiers, other.qualifiers);
+        mine.includes(theirs) && theirs.includes(mine) && mine.space() == theirs.space() && self.ty == other.ty
+    }
+}
+
+impl<'a> From<Type<'a>> for Qualified<'a> {
+    fn from(ty: Type<'a>) -> Self {
+        Self { ty, qualifiers: Qualifiers::default() }
+    }
+}
+
+#[derive(PartialEq)]
+pub struct Array<'a> {
+    pub element: Type<'a>,
+    pub stride: u64,
+    pub length: Option<u64>,
+}
+
+/// A struct or union. Two are the same type only if they are the same object.
+pub struct Record<'a> {
+    pub is_union: bool,
+    pub tag: &'a str,
+    /// Set when the definition ends.
+    pub layout: Cell<Option<&'a Layout<'a>>>,
+}
+
+impl PartialEq for Record<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+pub struct Layout<'a> {
+    pub fields: &'a [Field<'a>],
+    pub size: u64,
+    pub align: u64,
+    pub depth: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Field<'a> {
+    /// `None` for an anonymous struct or union.
+    pub name: Option<Symbol>,
+    pub declared: Qualified<'a>,
+    pub offset: u64,
+}
+
+#[derive(PartialEq)]
+pub struct Signature<'a> {
+    pub result: Type<'a>,
+    pub parameters: &'a [Type<'a>],
+}
+
+impl<'a> Type<'a> {
+    pub const BOOL: Self = Self::Scalar(Scalar::Bool);
+    pub const CHAR: Self = Self::Scalar(Scalar::Char);
+    pub const INT: Self = Self::Scalar(Scalar::Int);
+    pub const UINT: Self = Self::Scalar(Scalar::UInt);
+    pub const LONG: Self = Self::Scalar(Scalar::Long);
+    pub const ULONG: Self = Self::Scalar(Scalar::ULong);
+
+    /// A scalar for one lane, and otherwise a vector.
+    pub fn numeric(element: Scalar, lanes: u8) -> Self {
+        if lanes == 1 { Self::Scalar(element) } else { Self::Vector(element, lanes) }
+    }
+
+    /// The element of a scalar or vector.
+    pub fn element(self) -> Option<Scalar> {
+        match self {
+            Self::Scalar(element) | Self::Vector(element, _) => Some(element),
+            _ => None,
+        }
+    }
+
+    pub fn lanes(self) -> u8 {
+        if let Self::Vector(_, lanes) = self { lanes } else { 1 }
+    }
+
+    pub fn with_element(self, element: Scalar) -> Self {
+        Self::numeric(element, self.lanes())
+    }
+
+    pub fn is_vector(self) -> bool {
+        matches!(self, Self::Vector(..))
+    }
+
+    /// Whether this is a scalar integer.
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::Scalar(scalar) if !scalar.is_float())
+    }
+
+    pub fn is_aggregate(self) -> bool {
+        matches!(self, Self::Array(_) | Self::Record(_))
+    }
+
+    pub fn pointee(self) -> Option<&'a Qualified<'a>> {
+        if let Self::Pointer(pointee) = self { Some(pointee) } else { None }
+    }
+
+    /// `None` for an incomplete type.
+    pub fn size(self) -> Option<u64> {
+        match self {
+            Self::Void | Self::Function(_) => None,
+            Self::Array(array) => Some(array.stride * array.length?),
+            Self::Record(record) => Some(record.layout.get()?.size),
+            _ => Some(u64::from(self.ir().bytes()).next_power_of_two()),
+        }
+    }
+
+    pub fn align(self) -> u64 {
+        match self {
+            Self::Array(array) => array.element.align(),
+            Self::Record(record) => record.layout.get().map_or(1, |layout| layout.align),
+            _ => self.size().unwrap_or(1),
+        }
+    }
+
+    /// How deep a walk over this type can recurse.
+    pub fn depth(self) -> usize {
+        match self {
+            Self::Pointer(Qualified { ty: Self::Record(_), .. }) => 1,
+            Self::Pointer(pointee) => pointee.ty.depth() + 1,
+            Self::Array(array) => array.element.depth() + 1,
+            Self::Record(record) => record.layout.get().map_or(0, |layout| layout.depth),
+            _ => 0,
+        }
+    }
+
+    /// The type of a value in the IR. An aggregate is passed around as its address.
+    pub fn ir(self) -> ir::Type {
+        match self {
+            Self::Void | Self::Function(_) => ir::Type::VOID,
+            Self::Scalar(element) | Self::Atomic(element) | Self::Vector(element, _) => {
+                ir::Type::new(element.ir(), self.lanes())
+            }
+            Self::Pointer(_) | Self::Array(_) | Self::Record(_) | Self::Image(..) => ir::Type::PTR,
+            Self::Sampler => ir::Type::I32,
+            Self::Event => ir::Type::I64,
+        }
+    }
+
+    /// A type that needs no declaration. A program may reuse these names, as it may a header's typedefs.
+    pub fn predeclared(name: &str) -> Option<Self> {
+        Some(match name {
+            "size_t" | "uintptr_t" => Self::ULONG,
+            "ptrdiff_t" | "intptr_t" => Self::LONG,
+            "cl_mem_fence_flags" | "memory_order" | "memory_scope" => Self::UINT,
+            "sampler_t" => Self::Sampler,
+            "event_t" => Self::Event,
+            "atomic_flag" => Self::Atomic(Scalar::Int),
+            _ if name.starts_with("image") => {
+                Self::Image(IMAGES.iter().find(|(_, known)| *known == name)?.0, Access::ReadOnly)
+            }
+            _ if name.starts_with("atomic_") && !name[7..].starts_with('a') => match Self::predeclared(&name[7..])? {
+                Self::Scalar(scalar) if scalar.ir().bytes() >= 4 => Self::Atomic(scalar),
+                _ => return None,
+            },
+            _ => {
+                let (element, lanes) = name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+                let element = SCALARS[1..].iter().find(|(_, known)| *known == element)?.0;
+                match lanes {
+                    "" => Self::Scalar(element),
+                    "2" | "3" | "4" | "8" | "16" => Self::Vector(element, lanes.parse().ok()?),
+                    _ => return None,
+                }
+            }
+        })
+    }
+}
+
+impl fmt::Display for Type<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Void => f.write_str("void"),
+            Self::Scalar(scalar) => f.write_str(scalar.name()),
+            Self::Vector(element, lanes) => write!(f, "{}{lanes}", element.name()),
+            Self::Atomic(scalar) => write!(f, "atomic_{}", scalar.name()),
+            Self::Pointer(Qualified { ty, qualifiers }) => {
+                let word = |on, word| if on { word } else { "" };
+                let (constant, volatile) = (word(qualifiers.is_const, "const "), word(qualifiers.is_volatile, "volatile "));
+                write!(f, "{constant}{volatile}{} {ty} *", qualifiers.space())
+            }
+            Self::Array(Array { element, length: Some(length), .. }) => write!(f, "{element}[{length}]"),
+            Self::Array(Array { element, .. }) => write!(f, "{element}[]"),
+            Self::Record(record) => write!(f, "{} {}", if record.is_union { "union" } else { "struct" }, record.tag),
+            Self::Function(signature) => write!(f, "{} ()", signature.result),
+            Self::Image(kind, access) => {
+                let access = ["read_only", "write_only", "read_write"][access as usize];
+                write!(f, "{access} {}", IMAGES[kind as usize].1)
+            }
+            Self::Sampler => f.write_str("sampler_t"),
+            Self::Event => f.write_str("event_t"),
+        }
+    }
+}
