@@ -49,7 +49,12 @@ pub struct Diagnostics {
 impl Diagnostics {
     pub fn new(options: &Options) -> Self {
         let severity = if options.warnings_are_errors { Severity::Error } else { Severity::Warning };
-        Self { entries: Vec::new(), errors: 0, gave_up: false, warning_severity: (!options.no_warnings).then_some(severity) }
+        Self {
+            entries: Vec::new(),
+            errors: 0,
+            gave_up: false,
+            warning_severity: (!options.no_warnings).then_some(severity),
+        }
     }
 
     pub fn error(&mut self, error: Error) {
@@ -85,10 +90,17 @@ impl Diagnostics {
     }
 
     /// The outcome of a stage with its warnings, or the whole log if there was any error.
-    pub fn finish<T>(mut self, outcome: Result<T>, sources: &Sources) -> std::result::Result<(T, String), Log> {
+    pub fn finish<T>(
+        mut self,
+        outcome: Result<T>,
+        sources: &Sources,
+    ) -> std::result::Result<(T, String), Log> {
         let outcome = outcome.map_err(|error| self.error(error));
         let log = self.entries.iter().map(|(severity, entry)| render(*severity, entry, sources)).collect();
-        match outcome { Ok(value) if !self.has_errors() => Ok((value, log)), _ => Err(Log(log)) }
+        match outcome {
+            Ok(value) if !self.has_errors() => Ok((value, log)),
+            _ => Err(Log(log)),
+        }
     }
 }
 

@@ -55,7 +55,11 @@ impl Preprocessed {
 }
 
 /// Preprocesses a unit. `headers` are the named headers that `clCompileProgram` was given.
-pub fn preprocess(source: &[u8], options: &Options, headers: &[(String, Vec<u8>)]) -> Result<Preprocessed, Log> {
+pub fn preprocess(
+    source: &[u8],
+    options: &Options,
+    headers: &[(String, Vec<u8>)],
+) -> Result<Preprocessed, Log> {
     let (tokens, tables, log) = tokenise(options, |preprocessor| preprocessor.program(source, headers))?;
     Ok(Preprocessed { text: preprocess::print::text(&tokens, &tables), log, tokens, tables })
 }
@@ -75,11 +79,28 @@ fn tokenise(
 /// Functions and variables that the unit uses but does not define are left for the linker as imports.
 pub fn compile(unit: &Preprocessed, options: &Options) -> Result<(Module, String), Log> {
     if options.standard == Standard::Cl20 {
-        return Err(Log("error: this device supports OpenCL C 1.0, 1.1, 1.2 and 3.0, but not -cl-std=CL2.0\n".into()));
+        return Err(Log(
+            "error: this device supports OpenCL C 1.0, 1.1, 1.2 and 3.0, but not -cl-std=CL2.0\n".into(),
+        ));
     }
     let arena = Bump::with_capacity(64 << 10);
     let mut check = Checker::new(&arena, unit.tables.clone(), options);
     parse::unit(&mut check, &unit.tokens);
     let module = if check.diagnostics.has_errors() { Ok(Module::default()) } else { lower::unit(&mut check) };
     check.diagnostics.finish(module, &check.tables.sources)
+}
+
+/// Compiles overloads of the built-in library on their own, so that tests can check every one.
+/// The module's first functions are those overloads, in order.
+pub fn compile_builtins(name: &str, overloads: &'static [oxalis_builtins::Overload]) -> Result<Module, Log> {
+    let (arena, options) = (Bump::new(), Options::default());
+    let empty = preprocess(b"", &options, &[])?;
+    let mut check = Checker::new(&arena, empty.tables, &options);
+    let name = check.tables.symbols.intern(name.as_bytes());
+    for overload in overloads {
+        let function = check.instance(overload, name, empty.tokens.tokens[0].loc);
+        check.unit.functions.push(function);
+    }
+    let module = lower::unit(&mut check);
+    Ok(check.diagnostics.finish(module, &check.tables.sources)?.0)
 }

@@ -111,7 +111,15 @@ pub struct Token {
 
 impl Token {
     pub fn new(kind: TokenKind, symbol: Symbol, loc: Loc) -> Self {
-        Self { kind, space_before: false, starts_line: false, never_expand: false, expanded: false, symbol, loc }
+        Self {
+            kind,
+            space_before: false,
+            starts_line: false,
+            never_expand: false,
+            expanded: false,
+            symbol,
+            loc,
+        }
     }
 
     pub fn end(loc: Loc) -> Self {

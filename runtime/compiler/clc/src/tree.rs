@@ -49,7 +49,11 @@ pub enum ExprKind<'a> {
     Load(ExprRef<'a>),
     Address(ExprRef<'a>),
     /// Stores the value, in which `Current` may stand for what the place held.
-    Assign { place: ExprRef<'a>, value: ExprRef<'a>, yields_old: bool },
+    Assign {
+        place: ExprRef<'a>,
+        value: ExprRef<'a>,
+        yields_old: bool,
+    },
     Current,
 
     /// On `bool`s: evaluates the second only if the first is true.
@@ -93,7 +97,9 @@ impl<'a> Expr<'a> {
     /// The variable that an address constant points into, and how far.
     pub fn address_constant(&self) -> Option<(&'a Variable<'a>, i64)> {
         let (base, offset) = match self.kind {
-            ExprKind::Address(place) => (place.within_variable().filter(|base| base.0.has_fixed_address())?, 0),
+            ExprKind::Address(place) => {
+                (place.within_variable().filter(|base| base.0.has_fixed_address())?, 0)
+            }
             ExprKind::Op(Op::PtrAdd, &[pointer, offset]) => (pointer.address_constant()?, offset.integer()?),
             ExprKind::Op(Op::Bitcast, &[operand]) if self.ty.lanes() == 1 => (operand.address_constant()?, 0),
             _ => return None,

@@ -163,7 +163,10 @@ impl Qualified<'_> {
 impl PartialEq for Qualified<'_> {
     fn eq(&self, other: &Self) -> bool {
         let (mine, theirs) = (self.qualifiers, other.qualifiers);
-        mine.includes(theirs) && theirs.includes(mine) && mine.space() == theirs.space() && self.ty == other.ty
+        mine.includes(theirs)
+            && theirs.includes(mine)
+            && mine.space() == theirs.space()
+            && self.ty == other.ty
     }
 }
 
@@ -315,12 +318,15 @@ impl<'a> Type<'a> {
             _ if name.starts_with("image") => {
                 Self::Image(IMAGES.iter().find(|(_, known)| *known == name)?.0, Access::ReadOnly)
             }
-            _ if name.starts_with("atomic_") && !name[7..].starts_with('a') => match Self::predeclared(&name[7..])? {
-                Self::Scalar(scalar) if scalar.ir().bytes() >= 4 => Self::Atomic(scalar),
-                _ => return None,
-            },
+            _ if name.starts_with("atomic_") && !name[7..].starts_with('a') => {
+                match Self::predeclared(&name[7..])? {
+                    Self::Scalar(scalar) if scalar.ir().bytes() >= 4 => Self::Atomic(scalar),
+                    _ => return None,
+                }
+            }
             _ => {
-                let (element, lanes) = name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+                let (element, lanes) =
+                    name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
                 let element = SCALARS[1..].iter().find(|(_, known)| *known == element)?.0;
                 match lanes {
                     "" => Self::Scalar(element),
@@ -341,12 +347,15 @@ impl fmt::Display for Type<'_> {
             Self::Atomic(scalar) => write!(f, "atomic_{}", scalar.name()),
             Self::Pointer(Qualified { ty, qualifiers }) => {
                 let word = |on, word| if on { word } else { "" };
-                let (constant, volatile) = (word(qualifiers.is_const, "const "), word(qualifiers.is_volatile, "volatile "));
+                let (constant, volatile) =
+                    (word(qualifiers.is_const, "const "), word(qualifiers.is_volatile, "volatile "));
                 write!(f, "{constant}{volatile}{} {ty} *", qualifiers.space())
             }
             Self::Array(Array { element, length: Some(length), .. }) => write!(f, "{element}[{length}]"),
             Self::Array(Array { element, .. }) => write!(f, "{element}[]"),
-            Self::Record(record) => write!(f, "{} {}", if record.is_union { "union" } else { "struct" }, record.tag),
+            Self::Record(record) => {
+                write!(f, "{} {}", if record.is_union { "union" } else { "struct" }, record.tag)
+            }
             Self::Function(signature) => write!(f, "{} ()", signature.result),
             Self::Image(kind, access) => {
                 let access = ["read_only", "write_only", "read_write"][access as usize];

@@ -36,7 +36,9 @@ impl<'a> Checker<'a> {
         } else if name.starts_with("__builtin_") {
             self.clang_builtin(symbol, arguments, loc)?
         } else if let Some(name) = name.strip_prefix("__ir_").filter(|_| self.in_library) {
-            let Some(call) = self.intrinsic(name, arguments, loc) else { fail!(loc, "invalid use of an intrinsic") };
+            let Some(call) = self.intrinsic(name, arguments, loc) else {
+                fail!(loc, "invalid use of an intrinsic")
+            };
             Some(call)
         } else if let Some(name) = name.strip_prefix("__host_").filter(|_| self.in_library) {
             Some(self.host_call(name, arguments, loc)?)
@@ -46,7 +48,12 @@ impl<'a> Checker<'a> {
         Ok(call)
     }
 
-    fn clang_builtin(&mut self, symbol: Symbol, arguments: &[ExprRef<'a>], loc: Loc) -> Result<Option<ExprRef<'a>>> {
+    fn clang_builtin(
+        &mut self,
+        symbol: Symbol,
+        arguments: &[ExprRef<'a>],
+        loc: Loc,
+    ) -> Result<Option<ExprRef<'a>>> {
         let name = &self.name(symbol)["__builtin_".len()..];
         Ok(Some(match (name, arguments) {
             ("expect", &[value, usual]) => {
@@ -61,8 +68,12 @@ impl<'a> Checker<'a> {
             }
             ("assume", [_]) | ("unreachable", []) => self.discard(&[], loc),
             ("constant_p", [value]) => self.constant(Type::INT, value.constant().is_some().into(), loc),
-            ("inff" | "huge_valf", []) => self.constant(Type::Scalar(Scalar::Float), f32::INFINITY.to_bits().into(), loc),
-            ("inf" | "huge_val", []) => self.constant(Type::Scalar(Scalar::Double), f64::INFINITY.to_bits(), loc),
+            ("inff" | "huge_valf", []) => {
+                self.constant(Type::Scalar(Scalar::Float), f32::INFINITY.to_bits().into(), loc)
+            }
+            ("inf" | "huge_val", []) => {
+                self.constant(Type::Scalar(Scalar::Double), f64::INFINITY.to_bits(), loc)
+            }
             ("clz" | "ctz" | "popcount", &[value]) => {
                 let op = UnaryOp::from_mnemonic(name).unwrap_or(UnaryOp::Popcount);
                 let value = self.convert(value, Type::UINT)?;
@@ -77,7 +88,9 @@ impl<'a> Checker<'a> {
         let value = self.value(operand)?;
         super::convert::reject_half(to, loc)?;
         match (value.ty.element(), to.element()) {
-            (Some(_), Some(element)) if value.ty.lanes() == to.lanes() => Ok(self.convert_lanes(value, element)),
+            (Some(_), Some(element)) if value.ty.lanes() == to.lanes() => {
+                Ok(self.convert_lanes(value, element))
+            }
             _ => fail!(loc, "cannot convert '{}' to '{to}'", value.ty),
         }
     }
@@ -99,30 +112,51 @@ impl<'a> Checker<'a> {
         match (name, arguments) {
             ("fence", []) => emit(Op::Fence, Type::Void, &[]),
             ("barrier", []) => emit(Op::Barrier, Type::Void, &[]),
-            ("work_dim", []) => Some(self.widen(emit(Op::Query(Query::WorkDim, 0), Type::ULONG, &[])?, Type::UINT)),
-            ("half_to_float", &[bits]) => emit(Op::Cast(CastOp::HalfToFloat), bits.ty.with_element(Scalar::Float), &[bits]),
-            ("float_to_half", &[real]) => emit(Op::Cast(CastOp::FloatToHalf), real.ty.with_element(Scalar::UShort), &[real]),
-            ("store", &[pointer, value]) => emit(Op::Store(element_access(pointer, value.ty)?), Type::Void, arguments),
+            ("work_dim", []) => {
+                Some(self.widen(emit(Op::Query(Query::WorkDim, 0), Type::ULONG, &[])?, Type::UINT))
+            }
+            ("half_to_float", &[bits]) => {
+                emit(Op::Cast(CastOp::HalfToFloat), bits.ty.with_element(Scalar::Float), &[bits])
+            }
+            ("float_to_half", &[real]) => {
+                emit(Op::Cast(CastOp::FloatToHalf), real.ty.with_element(Scalar::UShort), &[real])
+            }
+            ("store", &[pointer, value]) => {
+                emit(Op::Store(element_access(pointer, value.ty)?), Type::Void, arguments)
+            }
             ("select", &[test, a, b]) => {
                 let (ty, arms) = alike(&[a, b]);
                 let ty = if ty.is_vector() { ty } else { test.ty.with_element(ty.element()?) };
                 emit(Op::Select, ty, &[self.nonzero(test), self.widen(arms[0], ty), self.widen(arms[1], ty)])
             }
-            ("atomic_cmpxchg", &[pointer, _, value]) => {
-                emit(Op::CompareExchange(element_access(pointer, value.ty)?), value.ty, arguments)
-            }
-            (_, &[pointer, value]) if name.starts_with("atomic_") => {
-                emit(Op::Atomic(AtomicOp::from_mnemonic(&name[7..])?, element_access(pointer, value.ty)?), value.ty, arguments)
+            (_, [pointer, values @ ..]) if let Some(name) = name.strip_prefix("atomic_") => {
+                let (Type::Scalar(scalar) | Type::Atomic(scalar)) = pointer.ty.pointee()?.ty else {
+                    return None;
+                };
+                let ty = Type::Scalar(scalar);
+                let mem = element_access(pointer, ty)?;
+                let op = if name == "cmpxchg" {
+                    Op::CompareExchange(mem)
+                } else {
+                    Op::Atomic(AtomicOp::from_mnemonic(name)?, mem)
+                };
+                let values = values.iter().map(|value| self.widen(value, ty));
+                emit(op, ty, &Vec::from_iter([*pointer].into_iter().chain(values)))
             }
             (_, &[operand]) => match UnaryOp::from_mnemonic(name) {
                 Some(op) => emit(Op::Unary(op), operand.ty, arguments),
                 None => {
-                    let query = if name == "num_groups" { Query::GroupCount } else { Query::from_mnemonic(name)? };
+                    let query =
+                        if name == "num_groups" { Query::GroupCount } else { Query::from_mnemonic(name)? };
                     emit(Op::Query(query, operand.integer()? as u8), Type::ULONG, &[])
                 }
             },
             (_, [_, _]) | ("fma", [_, _, _]) => {
-                let op = if name == "fma" { Op::Fma } else { Op::Binary(BinaryOp::from_mnemonic(name)?, Wrap::ANY) };
+                let op = if name == "fma" {
+                    Op::Fma
+                } else {
+                    Op::Binary(BinaryOp::from_mnemonic(name)?, Wrap::ANY)
+                };
                 let (ty, operands) = alike(arguments);
                 emit(op, ty, &operands)
             }
@@ -150,7 +184,8 @@ impl<'a> Checker<'a> {
     /// Packs the arguments into private memory, as [`oxalis_host::printf`] describes.
     fn printf(&mut self, arguments: &[ExprRef<'a>], loc: Loc) -> Result<ExprRef<'a>> {
         let Some((&format, values)) = arguments.split_first() else { fail!(loc, "'printf' needs a format") };
-        if !matches!(format.ty.pointee(), Some(&Qualified { ty: Type::CHAR, qualifiers }) if qualifiers.space() == Space::Constant) {
+        if !matches!(format.ty.pointee(), Some(&Qualified { ty: Type::CHAR, qualifiers }) if qualifiers.space() == Space::Constant)
+        {
             fail!(format.loc, "the format of 'printf' must be a string in the constant address space");
         }
         let (mut entries, mut count) = (Vec::new(), 0);
@@ -161,14 +196,19 @@ impl<'a> Checker<'a> {
                 (_, Some(_)) => (printf::Kind::Integer, Scalar::ULong),
                 (ty, None) => fail!(value.loc, "'printf' cannot print a '{ty}'"),
             };
-            entries.push((8 * count, self.constant(Type::ULONG, printf::header(kind, value.ty.lanes()), loc)));
+            entries
+                .push((8 * count, self.constant(Type::ULONG, printf::header(kind, value.ty.lanes()), loc)));
             entries.push((8 * count + 8, self.word(value, element)));
             count += 1 + u64::from(value.ty.lanes());
         }
-        let declared = Qualified { ty: self.array_of(Type::ULONG, Some(count), loc)?, qualifiers: Qualifiers::default() };
+        let declared = Qualified {
+            ty: self.array_of(Type::ULONG, Some(count), loc)?,
+            qualifiers: Qualifiers::default(),
+        };
         let words = self.literal_object(declared, self.list(&entries), loc);
         let words = self.value(words)?;
-        let status = self.host_call("printf", &[format, words, self.constant(Type::ULONG, count, loc)], loc)?;
+        let status =
+            self.host_call("printf", &[format, words, self.constant(Type::ULONG, count, loc)], loc)?;
         Ok(self.widen(status, Type::INT))
     }
 }

@@ -71,7 +71,8 @@ impl<'a> Checker<'a> {
         loc: Loc,
     ) -> Result<&'a Function<'a>> {
         let name = self.name(symbol);
-        let builtins = if name.starts_with("__") && !self.in_library { &[] } else { builtins::overloads(name) };
+        let builtins =
+            if name.starts_with("__") && !self.in_library { &[] } else { builtins::overloads(name) };
         if declared.is_empty() && builtins.is_empty() {
             fail!(loc, "use of undeclared function '{name}'");
         }
@@ -89,7 +90,9 @@ impl<'a> Checker<'a> {
         let beats_all = |best: &&(Candidate<'a>, Ranks)| {
             // A program's own overload takes the place of a built-in that fits equally well.
             let replaces = |other| matches!((best.0, other), (Candidate::Declared(_), Candidate::Builtin(_)));
-            let beats = |other: &(Candidate<'a>, Ranks)| no_worse(&best.1, &other.1) && (best.1 != other.1 || replaces(other.0));
+            let beats = |other: &(Candidate<'a>, Ranks)| {
+                no_worse(&best.1, &other.1) && (best.1 != other.1 || replaces(other.0))
+            };
             viable.iter().all(|other| std::ptr::eq(*best, other) || beats(other))
         };
         if let Some(&(candidate, _)) = best.filter(beats_all) {
@@ -97,16 +100,23 @@ impl<'a> Checker<'a> {
         }
         let types = arguments.iter().map(|argument| argument.ty.to_string()).collect::<Vec<_>>().join(", ");
         match best {
-            Some(_) => fail!(loc, "the call {name}({types}) is ambiguous; cast the arguments to one overload's types"),
+            Some(_) => fail!(
+                loc,
+                "the call {name}({types}) is ambiguous; cast the arguments to one overload's types"
+            ),
             None => fail!(loc, "no overload matches the call {name}({types})"),
         }
     }
 
     fn function_for(&mut self, candidate: Candidate<'a>, name: Symbol, loc: Loc) -> &'a Function<'a> {
-        let overload = match candidate {
-            Candidate::Declared(function) => return function,
-            Candidate::Builtin(overload) => overload,
-        };
+        match candidate {
+            Candidate::Declared(function) => function,
+            Candidate::Builtin(overload) => self.instance(overload, name, loc),
+        }
+    }
+
+    /// The unit's one function for an overload of a built-in.
+    pub fn instance(&mut self, overload: &'static Overload, name: Symbol, loc: Loc) -> &'a Function<'a> {
         if let Some(function) = self.instances.get(&std::ptr::from_ref(overload)) {
             return function;
         }
@@ -144,7 +154,14 @@ fn from_library<'a>(ty: builtins::Type) -> Shape<'a> {
         builtins::Type::Sampler => Type::Sampler,
         builtins::Type::Event => Type::Event,
         builtins::Type::EventPointer => return Shape::Pointer(Type::Event.into()),
-        builtins::Type::Pointer(builtins::Pointer { element, lanes, space, is_const, is_volatile, is_atomic }) => {
+        builtins::Type::Pointer(builtins::Pointer {
+            element,
+            lanes,
+            space,
+            is_const,
+            is_volatile,
+            is_atomic,
+        }) => {
             let space = match space {
                 AddressSpace::Private => Space::Private,
                 AddressSpace::Global => Space::Global,

@@ -10,7 +10,8 @@ use crate::types::{Element, Qualified, Scalar, Space, Type};
 
 /// Whether an expression is `0` or `(void *)0`.
 pub fn is_null(expr: ExprRef<'_>) -> bool {
-    let is_void = |pointee: &Qualified<'_>| pointee.ty == Type::Void && pointee.qualifiers.space() == Space::Private;
+    let is_void =
+        |pointee: &Qualified<'_>| pointee.ty == Type::Void && pointee.qualifiers.space() == Space::Private;
     expr.constant() == Some(&[0]) && (expr.ty.is_integer() || expr.ty.pointee().is_some_and(is_void))
 }
 
@@ -27,7 +28,9 @@ pub fn common(a: Scalar, b: Scalar) -> Scalar {
 /// The `bool` that an integer was made from, if it was.
 pub fn as_truth(expr: ExprRef<'_>) -> Option<ExprRef<'_>> {
     match expr.kind {
-        ExprKind::Op(Op::Cast(CastOp::ZExt | CastOp::SExt), &[inner]) if inner.ty.element() == Some(Scalar::Bool) => {
+        ExprKind::Op(Op::Cast(CastOp::ZExt | CastOp::SExt), &[inner])
+            if inner.ty.element() == Some(Scalar::Bool) =>
+        {
             Some(inner)
         }
         _ => (expr.ty.element() == Some(Scalar::Bool)).then_some(expr),
@@ -37,7 +40,9 @@ pub fn as_truth(expr: ExprRef<'_>) -> Option<ExprRef<'_>> {
 /// Whether two types are the same but for the length of an array that one leaves open.
 pub fn compatible<'a>(a: Type<'a>, b: Type<'a>) -> bool {
     match (a, b) {
-        (Type::Array(a), Type::Array(b)) if a.length.is_none() || b.length.is_none() => a.element == b.element,
+        (Type::Array(a), Type::Array(b)) if a.length.is_none() || b.length.is_none() => {
+            a.element == b.element
+        }
         _ => a == b,
     }
 }
@@ -115,9 +120,14 @@ impl<'a> Checker<'a> {
             (Type::Pointer(source), Type::Pointer(target)) => {
                 if source.qualifiers.space() != target.qualifiers.space() {
                     fail!(loc, "converting '{from}' to '{to}' changes the address space");
-                } else if !compatible(source.ty, target.ty) && source.ty != Type::Void && target.ty != Type::Void {
+                } else if !compatible(source.ty, target.ty)
+                    && source.ty != Type::Void
+                    && target.ty != Type::Void
+                {
                     self.warn(loc, format!("converting '{from}' to the incompatible type '{to}'"));
-                } else if !target.qualifiers.includes(source.qualifiers) && target.qualifiers.space() != Space::Constant {
+                } else if !target.qualifiers.includes(source.qualifiers)
+                    && target.qualifiers.space() != Space::Constant
+                {
                     self.warn(loc, format!("converting '{from}' to '{to}' discards qualifiers"));
                 }
             }
@@ -151,8 +161,12 @@ impl<'a> Checker<'a> {
                 self.retype(value, to)
             }
             (Type::Pointer(_), Type::BOOL) => self.nonzero(value),
-            (Type::Pointer(_), _) if to.is_integer() => self.widen(self.op(Op::Bitcast, Type::ULONG, &[value], loc), to),
-            (_, Type::Pointer(_)) if from.is_integer() => self.op(Op::Bitcast, to, &[self.widen(value, Type::LONG)], loc),
+            (Type::Pointer(_), _) if to.is_integer() => {
+                self.widen(self.op(Op::Bitcast, Type::ULONG, &[value], loc), to)
+            }
+            (_, Type::Pointer(_)) if from.is_integer() => {
+                self.op(Op::Bitcast, to, &[self.widen(value, Type::LONG)], loc)
+            }
             (_, Type::Sampler) if from.is_integer() => self.retype(self.widen(value, Type::UINT), to),
             (Type::Image(..) | Type::Sampler | Type::Event, _) if self.in_library && from.ir() == to.ir() => {
                 self.retype(value, to)
@@ -167,7 +181,9 @@ impl<'a> Checker<'a> {
     /// `as_TYPE(expr)`. Three lanes take the room of four.
     pub fn reinterpret(&mut self, expr: ExprRef<'a>, to: Type<'a>, loc: Loc) -> Result<ExprRef<'a>> {
         let mut value = self.value(expr)?;
-        let has_bits = |ty: Type<'a>| ty.element().is_some_and(|element| element != Scalar::Bool) || ty.pointee().is_some();
+        let has_bits = |ty: Type<'a>| {
+            ty.element().is_some_and(|element| element != Scalar::Bool) || ty.pointee().is_some()
+        };
         reject_half(to, loc)?;
         if !has_bits(value.ty) || !has_bits(to) || value.ty.size() != to.size() {
             fail!(loc, "cannot reinterpret '{}' as '{to}': their sizes must be equal", value.ty);
@@ -180,7 +196,10 @@ impl<'a> Checker<'a> {
             value = self.pick(value, &[0, 1, 2, 3], loc);
         }
         Ok(match to {
-            Type::Vector(element, 3) => { let whole = self.reinterpret(value, Type::Vector(element, 4), loc)?; self.pick(whole, &[0, 1, 2], loc) }
+            Type::Vector(element, 3) => {
+                let whole = self.reinterpret(value, Type::Vector(element, 4), loc)?;
+                self.pick(whole, &[0, 1, 2], loc)
+            }
             _ if value.ty.ir() == to.ir() => self.retype(value, to),
             _ => self.op(Op::Bitcast, to, &[value], loc),
         })
@@ -190,7 +209,10 @@ impl<'a> Checker<'a> {
 /// Without `cl_khr_fp16`, `half` is a storage format and has no values.
 pub fn reject_half(ty: Type<'_>, loc: Loc) -> Result<()> {
     if ty.element() == Some(Scalar::Half) {
-        fail!(loc, "values of type '{ty}' need cl_khr_fp16, which this device lacks; use vload_half and vstore_half");
+        fail!(
+            loc,
+            "values of type '{ty}' need cl_khr_fp16, which this device lacks; use vload_half and vstore_half"
+        );
     }
     Ok(())
 }

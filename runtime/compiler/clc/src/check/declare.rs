@@ -44,7 +44,13 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    pub fn new_variable(&self, name: &str, mut declared: Qualified<'a>, linkage: Option<Linkage>, loc: Loc) -> &'a Variable<'a> {
+    pub fn new_variable(
+        &self,
+        name: &str,
+        mut declared: Qualified<'a>,
+        linkage: Option<Linkage>,
+        loc: Loc,
+    ) -> &'a Variable<'a> {
         declared.qualifiers.space.get_or_insert(Space::Private);
         self.arena.alloc(Variable {
             name: self.arena.alloc_str(name),
@@ -87,11 +93,19 @@ impl<'a> Checker<'a> {
         let in_kernel = self.function.is_some_and(|function| function.properties.get().is_kernel);
         match (declared.ty, declared.qualifiers.space()) {
             (Type::Image(..), _) => fail!(loc, "an image can only be a parameter"),
-            (Type::Event, space) if space != Space::Private => fail!(loc, "an event must be in private memory"),
+            (Type::Event, space) if space != Space::Private => {
+                fail!(loc, "an event must be in private memory")
+            }
             (_, Space::Constant) => Ok(()),
-            _ if is_static => fail!(loc, "a program-scope, static or extern variable must be in the constant address space"),
-            (_, Space::Local) if !in_kernel => fail!(loc, "only a kernel can declare variables in the local address space"),
-            (_, Space::Global) => fail!(loc, "a variable in a function cannot be in the global address space"),
+            _ if is_static => {
+                fail!(loc, "a program-scope, static or extern variable must be in the constant address space")
+            }
+            (_, Space::Local) if !in_kernel => {
+                fail!(loc, "only a kernel can declare variables in the local address space")
+            }
+            (_, Space::Global) => {
+                fail!(loc, "a variable in a function cannot be in the global address space")
+            }
             _ => Ok(()),
         }
     }
@@ -167,12 +181,18 @@ impl<'a> Checker<'a> {
             (None, None) => &[],
             _ => fail!(loc, "'{}' was declared before as something other than a function", self.name(name)),
         };
-        let is_plain = |function: &Function<'a>| !function.properties.get().is_overloadable && !properties.is_overloadable;
-        let same = earlier.iter().find(|function| function.signature.parameters == signature.parameters || is_plain(function));
+        let is_plain = |function: &Function<'a>| {
+            !function.properties.get().is_overloadable && !properties.is_overloadable
+        };
+        let same = earlier
+            .iter()
+            .find(|function| function.signature.parameters == signature.parameters || is_plain(function));
         let (function, all) = match same {
             Some(&function) if function.signature == signature => (function, earlier),
             Some(_) => fail!(loc, "'{}' was declared before with another type", self.name(name)),
-            None if earlier.len() >= crate::limits::NESTING => fail!(loc, "'{}' has too many overloads", self.name(name)),
+            None if earlier.len() >= crate::limits::NESTING => {
+                fail!(loc, "'{}' has too many overloads", self.name(name))
+            }
             None => {
                 let function = self.new_function(name, signature, properties, loc);
                 (function, self.list(&[earlier, &[function]].concat()))
@@ -185,7 +205,13 @@ impl<'a> Checker<'a> {
         Ok(function)
     }
 
-    fn new_function(&self, name: Symbol, signature: &'a Signature<'a>, properties: Properties<'a>, loc: Loc) -> &'a Function<'a> {
+    fn new_function(
+        &self,
+        name: Symbol,
+        signature: &'a Signature<'a>,
+        properties: Properties<'a>,
+        loc: Loc,
+    ) -> &'a Function<'a> {
         let mut name = self.name(name).to_owned();
         if properties.is_overloadable && !properties.is_kernel {
             for parameter in signature.parameters {
@@ -229,7 +255,10 @@ fn check_interface(function: &Function<'_>, loc: Loc) -> Result<()> {
     for (parameter, position) in signature.parameters.iter().zip(1..) {
         match *parameter {
             Type::Pointer(pointee) if pointee.qualifiers.space() == Space::Private => {
-                fail!(loc, "parameter {position} of this kernel must point to global, constant or local memory")
+                fail!(
+                    loc,
+                    "parameter {position} of this kernel must point to global, constant or local memory"
+                )
             }
             Type::BOOL | Type::Event | Type::Atomic(_) => {
                 fail!(loc, "parameter {position} of this kernel cannot have type '{parameter}'")

@@ -71,7 +71,11 @@ impl<'a> Cursor<'a> {
     }
 
     fn advance(&mut self) {
-        self.index = if matches!(self.ty, Type::Record(record) if record.is_union) { u64::MAX } else { self.index + 1 };
+        self.index = if matches!(self.ty, Type::Record(record) if record.is_union) {
+            u64::MAX
+        } else {
+            self.index + 1
+        };
     }
 }
 
@@ -94,9 +98,16 @@ impl<'a> Checker<'a> {
     }
 
     /// Initialises one object. For an array, returns how many elements the initialiser reaches.
-    fn fill(&mut self, ty: Type<'a>, offset: u64, written: Written<'a>, entries: &mut Entries<'a>) -> Result<u64> {
+    fn fill(
+        &mut self,
+        ty: Type<'a>,
+        offset: u64,
+        written: Written<'a>,
+        entries: &mut Entries<'a>,
+    ) -> Result<u64> {
         let value = match written {
-            Written::Expr(expr) | Written::Braces(&[Item { designators: [], value: Written::Expr(expr) }], _)
+            Written::Expr(expr)
+            | Written::Braces(&[Item { designators: [], value: Written::Expr(expr) }], _)
                 if let Some(text) = string_for(ty, expr) =>
             {
                 let room = ty.size().unwrap_or(u64::MAX).min(text.len() as u64) as usize;
@@ -106,14 +117,21 @@ impl<'a> Checker<'a> {
                 entries.push((offset, self.node(ExprKind::Bytes(&text[..room]), ty, expr.loc)));
                 return Ok(text.len() as u64 + 1);
             }
-            Written::Expr(expr) if matches!(ty, Type::Array(_)) => fail!(expr.loc, "an array's initialiser needs braces"),
+            Written::Expr(expr) if matches!(ty, Type::Array(_)) => {
+                fail!(expr.loc, "an array's initialiser needs braces")
+            }
             // A literal of the same type is taken apart, so that it can initialise a constant.
-            Written::Expr(expr) if expr.ty == ty && let Some(inner) = literal_entries(expr) => {
+            Written::Expr(expr)
+                if expr.ty == ty
+                    && let Some(inner) = literal_entries(expr) =>
+            {
                 entries.extend(inner.iter().map(|&(at, value)| (offset + at, value)));
                 return Ok(0);
             }
             Written::Expr(expr) => self.convert(expr, ty)?,
-            Written::Braces(items, _) if ty.is_aggregate() => return self.fill_aggregate(ty, offset, items, entries),
+            Written::Braces(items, _) if ty.is_aggregate() => {
+                return self.fill_aggregate(ty, offset, items, entries);
+            }
             Written::Braces(items, loc) => self.braced_value(ty, items, loc)?,
         };
         entries.push((offset, value));
@@ -127,9 +145,11 @@ impl<'a> Checker<'a> {
             values.push(match (item.designators, item.value) {
                 ([(_, loc), ..], _) => fail!(*loc, "a designator cannot be used with '{ty}'"),
                 (_, Written::Expr(expr)) => expr,
-                (_, Written::Braces(inner, loc)) => {
-                    self.braced_value(ty.element().filter(|_| items.len() > 1).map_or(ty, Type::Scalar), inner, loc)?
-                }
+                (_, Written::Braces(inner, loc)) => self.braced_value(
+                    ty.element().filter(|_| items.len() > 1).map_or(ty, Type::Scalar),
+                    inner,
+                    loc,
+                )?,
             });
         }
         match values[..] {
@@ -144,7 +164,13 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn fill_aggregate(&mut self, ty: Type<'a>, offset: u64, items: &[Item<'a>], entries: &mut Entries<'a>) -> Result<u64> {
+    fn fill_aggregate(
+        &mut self,
+        ty: Type<'a>,
+        offset: u64,
+        items: &[Item<'a>],
+        entries: &mut Entries<'a>,
+    ) -> Result<u64> {
         let mut stack = vec![Cursor::start((ty, offset))];
         let mut length = 0;
         for item in items {
@@ -165,7 +191,11 @@ impl<'a> Checker<'a> {
     }
 
     /// Moves to what the designators name. For a range, returns its level and how many more elements it has.
-    fn designate(&self, stack: &mut Vec<Cursor<'a>>, designators: &[(Designator, Loc)]) -> Result<Option<(usize, u64)>> {
+    fn designate(
+        &self,
+        stack: &mut Vec<Cursor<'a>>,
+        designators: &[(Designator, Loc)],
+    ) -> Result<Option<(usize, u64)>> {
         let (root, mut repeats) = (stack[0], None);
         let mut object = (root.ty, root.offset);
         if !designators.is_empty() {
@@ -179,17 +209,25 @@ impl<'a> Checker<'a> {
                         (index as u64, field.name.is_some())
                     }
                     Designator::Elements(first, last) => {
-                        let end = Cursor { index: last.try_into().unwrap_or(u64::MAX), ..Cursor::start(object) };
-                        if !matches!(object.0, Type::Array(_)) || !(0..=last).contains(&first) || end.child().is_none() {
+                        let end =
+                            Cursor { index: last.try_into().unwrap_or(u64::MAX), ..Cursor::start(object) };
+                        if !matches!(object.0, Type::Array(_))
+                            || !(0..=last).contains(&first)
+                            || end.child().is_none()
+                        {
                             fail!(loc, "'{}' has no such element", object.0);
-                        } else if last > first && repeats.replace((stack.len(), (last - first) as u64)).is_some() {
+                        } else if last > first
+                            && repeats.replace((stack.len(), (last - first) as u64)).is_some()
+                        {
                             fail!(loc, "a designator can hold only one range");
                         }
                         (first as u64, true)
                     }
                 };
                 let cursor = Cursor { index, ..Cursor::start(object) };
-                let Some(child) = cursor.child() else { fail!(loc, "a flexible array cannot be initialised") };
+                let Some(child) = cursor.child() else {
+                    fail!(loc, "a flexible array cannot be initialised")
+                };
                 stack.push(cursor);
                 object = child;
                 if found {
@@ -201,7 +239,14 @@ impl<'a> Checker<'a> {
     }
 
     /// Copies the entries from `first` on into the next `count` elements of an array.
-    fn repeat(&mut self, array: &mut Cursor<'a>, count: u64, first: usize, entries: &mut Entries<'a>, loc: Loc) -> Result<()> {
+    fn repeat(
+        &mut self,
+        array: &mut Cursor<'a>,
+        count: u64,
+        first: usize,
+        entries: &mut Entries<'a>,
+        loc: Loc,
+    ) -> Result<()> {
         let (end, stride) = (entries.len(), array.child().and_then(|(ty, _)| ty.size()).unwrap_or(0));
         self.repeated_entries += count * (end - first).max(1) as u64;
         if self.repeated_entries > limits::TOKENS as u64 {
@@ -219,10 +264,19 @@ impl<'a> Checker<'a> {
     }
 
     /// `(TYPE){...}`
-    pub fn compound_literal(&mut self, mut declared: Qualified<'a>, written: Written<'a>, loc: Loc) -> Result<ExprRef<'a>> {
+    pub fn compound_literal(
+        &mut self,
+        mut declared: Qualified<'a>,
+        written: Written<'a>,
+        loc: Loc,
+    ) -> Result<ExprRef<'a>> {
         let entries = self.initializer(&mut declared.ty, written)?;
         match (entries, declared.qualifiers.space()) {
-            (&[(_, value)], _) if value.ty == declared.ty && (value.ty.is_vector() || self.function.is_none()) => Ok(value),
+            (&[(_, value)], _)
+                if value.ty == declared.ty && (value.ty.is_vector() || self.function.is_none()) =>
+            {
+                Ok(value)
+            }
             (_, Space::Private) => Ok(self.literal_object(declared, entries, loc)),
             (_, Space::Constant) => {
                 let variable = self.new_variable(".literal", declared, Some(Linkage::Internal), loc);
@@ -233,14 +287,21 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub(super) fn literal_object(&self, declared: Qualified<'a>, entries: Initializer<'a>, loc: Loc) -> ExprRef<'a> {
+    pub(super) fn literal_object(
+        &self,
+        declared: Qualified<'a>,
+        entries: Initializer<'a>,
+        loc: Loc,
+    ) -> ExprRef<'a> {
         let height = entries.iter().map(|(_, value)| value.height).max().unwrap_or(0) + 1;
         self.arena.alloc(Expr { height, ..self.object(ExprKind::Literal(entries), declared, loc).clone() })
     }
 }
 
 pub(super) fn set_initializer<'a>(variable: &Variable<'a>, entries: Initializer<'a>) -> Result<()> {
-    if let Some((_, value)) = entries.iter().find(|(_, value)| variable.linkage.get().is_some() && !value.is_static()) {
+    if let Some((_, value)) =
+        entries.iter().find(|(_, value)| variable.linkage.get().is_some() && !value.is_static())
+    {
         fail!(value.loc, "the initialiser of a variable in the constant address space must be constant");
     }
     variable.is_ordered.set(entries.is_sorted_by(|a, b| a.0 + a.1.stored_bytes() <= b.0));
@@ -275,7 +336,8 @@ fn seek<'a>(stack: &mut Vec<Cursor<'a>>, value: Written<'a>) -> Option<(Type<'a>
 /// The characters of `expr`, if it is a string literal and `ty` is an array that one can initialise.
 fn string_for<'a>(ty: Type<'a>, expr: ExprRef<'a>) -> Option<&'a [u8]> {
     let (Type::Array(array), ExprKind::Variable(variable)) = (ty, &expr.kind) else { return None };
-    let is_text = matches!(array.element, Type::Scalar(Scalar::Char | Scalar::UChar)) && variable.name == Variable::STRING;
+    let is_text = matches!(array.element, Type::Scalar(Scalar::Char | Scalar::UChar))
+        && variable.name == Variable::STRING;
     match variable.initializer.get().filter(|_| is_text)?.first()?.1.kind {
         ExprKind::Bytes(text) => Some(text),
         _ => None,

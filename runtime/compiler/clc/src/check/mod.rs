@@ -119,8 +119,10 @@ impl<'a> Checker<'a> {
 
     /// An IR operation, or its result if that is known.
     fn op(&self, op: Op, ty: Type<'a>, operands: &[ExprRef<'a>], loc: Loc) -> ExprRef<'a> {
-        if op.is_pure() && !operands.is_empty() && operands.iter().all(|operand| operand.constant().is_some()) {
-            let operand = |index: usize| (operands[index].ty.ir(), operands[index].constant().unwrap_or_default());
+        if op.is_pure() && !operands.is_empty() && operands.iter().all(|operand| operand.constant().is_some())
+        {
+            let operand =
+                |index: usize| (operands[index].ty.ir(), operands[index].constant().unwrap_or_default());
             let lanes = self.arena.alloc_slice_fill_copy(ty.lanes().into(), 0);
             let by_zero = is_integer_division(&op) && operand(1).1.contains(&0);
             if !by_zero && ir::eval::apply(&op, ty.ir(), operand, lanes) {
@@ -173,15 +175,19 @@ fn measured<'a>(kind: ExprKind<'a>, ty: Type<'a>, loc: Loc) -> Expr<'a> {
     let (own_cost, operands): (u8, &[ExprRef<'a>]) = match kind {
         ExprKind::Constant(_) | ExprKind::Bytes(_) => (0, &[]),
         ExprKind::Variable(variable) => {
-            let is_plain = variable.linkage.get().is_none() && !variable.declared.get().qualifiers.is_volatile;
+            let is_plain =
+                variable.linkage.get().is_none() && !variable.declared.get().qualifiers.is_volatile;
             (if is_plain { 0 } else { Expr::COSTLY }, &[])
         }
         ExprKind::Op(ref op, operands) => {
-            let is_slow = is_integer_division(op) || matches!(op, Op::Binary(BinaryOp::FDiv, _) | Op::Host { .. });
+            let is_slow =
+                is_integer_division(op) || matches!(op, Op::Binary(BinaryOp::FDiv, _) | Op::Host { .. });
             (if op.is_pure() && !is_slow { 1 } else { Expr::COSTLY }, operands)
         }
         ExprKind::Compose(parts) => (1, parts),
-        ExprKind::Swizzle(operand, _) | ExprKind::Load(operand) | ExprKind::Address(operand) => (0, &[operand]),
+        ExprKind::Swizzle(operand, _) | ExprKind::Load(operand) | ExprKind::Address(operand) => {
+            (0, &[operand])
+        }
         ExprKind::Deref(operand) | ExprKind::Expect(operand, _) => (Expr::COSTLY, &[operand]),
         ExprKind::Part(a, b) | ExprKind::And(a, b) | ExprKind::Or(a, b) => (Expr::COSTLY, &[a, b]),
         ExprKind::Assign { place, value, .. } => (Expr::COSTLY, &[place, value]),

@@ -26,9 +26,12 @@ impl<'a> Checker<'a> {
         Ok(match (operator, ty.element().map(Element::is_float)) {
             (Punct::Plus, Some(_)) => value,
             (Punct::Minus, Some(true)) => self.op(Op::Unary(UnaryOp::FNeg), ty, &[value], loc),
-            (Punct::Minus, Some(false)) => {
-                self.op(Op::Binary(BinaryOp::Sub, overflow_promise(ty)), ty, &[self.constant(ty, 0, loc), value], loc)
-            }
+            (Punct::Minus, Some(false)) => self.op(
+                Op::Binary(BinaryOp::Sub, overflow_promise(ty)),
+                ty,
+                &[self.constant(ty, 0, loc), value],
+                loc,
+            ),
             (Punct::Tilde, Some(false)) => self.not(value, loc),
             _ => fail!(loc, "invalid operand to '{}': '{ty}'", operator.spelling()),
         })
@@ -53,16 +56,33 @@ impl<'a> Checker<'a> {
     }
 
     /// `++` or `--`, given as `+` or `-`.
-    pub fn step(&mut self, operator: Punct, place: ExprRef<'a>, postfix: bool, loc: Loc) -> Result<ExprRef<'a>> {
+    pub fn step(
+        &mut self,
+        operator: Punct,
+        place: ExprRef<'a>,
+        postfix: bool,
+        loc: Loc,
+    ) -> Result<ExprRef<'a>> {
         let one = self.constant(Type::INT, 1, loc);
         let one = if place.ty.is_vector() { self.widen(one, place.ty) } else { one };
         let value = self.binary(operator, self.current(place, loc)?, one, loc)?;
         self.assign(place, value, postfix, loc)
     }
 
-    pub fn binary(&mut self, operator: Punct, left: ExprRef<'a>, right: ExprRef<'a>, loc: Loc) -> Result<ExprRef<'a>> {
+    pub fn binary(
+        &mut self,
+        operator: Punct,
+        left: ExprRef<'a>,
+        right: ExprRef<'a>,
+        loc: Loc,
+    ) -> Result<ExprRef<'a>> {
         let (a, b) = (self.value(left)?, self.value(right)?);
-        let invalid = || Error::new(loc, format!("invalid operands to '{}': '{}' and '{}'", operator.spelling(), a.ty, b.ty));
+        let invalid = || {
+            Error::new(
+                loc,
+                format!("invalid operands to '{}': '{}' and '{}'", operator.spelling(), a.ty, b.ty),
+            )
+        };
         if matches!(operator, Punct::AmpAmp | Punct::PipePipe) && !a.ty.is_vector() && !b.ty.is_vector() {
             let (a, b) = (self.condition(a)?, self.condition(b)?);
             return Ok(self.truth_value(self.short_circuit(operator == Punct::AmpAmp, a, b, loc)));
@@ -90,7 +110,10 @@ impl<'a> Checker<'a> {
         match (vector.ty, scalar.ty) {
             (Type::Scalar(first), Type::Scalar(second)) => return Ok(Type::Scalar(common(first, second))),
             (Type::Vector(element, _), Type::Scalar(other)) if other.rank() > element.rank() => {
-                let message = format!("the scalar operand, '{}', has a greater rank than the elements of '{}'", scalar.ty, vector.ty);
+                let message = format!(
+                    "the scalar operand, '{}', has a greater rank than the elements of '{}'",
+                    scalar.ty, vector.ty
+                );
                 // Compilers for devices without doubles accept a constant here, so programs contain them.
                 if scalar.constant().is_none() && !self.in_library || other.is_float() != element.is_float() {
                     return Err(Error::new(loc, message));
@@ -125,7 +148,13 @@ impl<'a> Checker<'a> {
             }
             _ => return self.compare(operator, a, b, loc),
         };
-        let op = if element.is_float() { float? } else if element.is_signed() { signed } else { unsigned };
+        let op = if element.is_float() {
+            float?
+        } else if element.is_signed() {
+            signed
+        } else {
+            unsigned
+        };
         if let Some(fused) = self.contracted(op, a, b, loc) {
             return Some(fused);
         } else if let (And | Or | Xor, Some(x), Some(y)) = (op, as_truth(a), as_truth(b))
@@ -142,7 +171,9 @@ impl<'a> Checker<'a> {
         if !self.contract || !matches!(op, BinaryOp::FAdd | BinaryOp::FSub) {
             return None;
         }
-        let negated = |value, negate| if negate { self.op(Op::Unary(UnaryOp::FNeg), a.ty, &[value], loc) } else { value };
+        let negated = |value, negate| {
+            if negate { self.op(Op::Unary(UnaryOp::FNeg), a.ty, &[value], loc) } else { value }
+        };
         let subtracts = op == BinaryOp::FSub;
         let operands = match (&a.kind, &b.kind) {
             (ExprKind::Op(Op::Binary(BinaryOp::FMul, _), [x, y]), _) => [*x, *y, negated(b, subtracts)],
@@ -162,7 +193,13 @@ impl<'a> Checker<'a> {
             _ => return None,
         };
         let element = a.ty.element().unwrap_or(Scalar::ULong);
-        let op = if element.is_float() { float } else if element.is_signed() { signed } else { unsigned };
+        let op = if element.is_float() {
+            float
+        } else if element.is_signed() {
+            signed
+        } else {
+            unsigned
+        };
         let operands = if matches!(operator, Punct::Greater | Punct::GreaterEq) { [b, a] } else { [a, b] };
         Some(self.relation(self.op(Op::Compare(op), a.ty.with_element(Scalar::Bool), &operands, loc), a.ty))
     }
@@ -171,7 +208,9 @@ impl<'a> Checker<'a> {
         match a.integer() {
             Some(known) if (known != 0) == is_and => b,
             Some(_) => a,
-            None if b.cost <= SPECULATED_COST && !matches!(a.kind, ExprKind::And(..) | ExprKind::Or(..) | ExprKind::Expect(..)) => {
+            None if b.cost <= SPECULATED_COST
+                && !matches!(a.kind, ExprKind::And(..) | ExprKind::Or(..) | ExprKind::Expect(..)) =>
+            {
                 self.wrapping(if is_and { BinaryOp::And } else { BinaryOp::Or }, a, b, loc)
             }
             None => self.node(if is_and { ExprKind::And(a, b) } else { ExprKind::Or(a, b) }, Type::BOOL, loc),
@@ -185,24 +224,53 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub(super) fn pointer_offset(&self, pointer: ExprRef<'a>, index: ExprRef<'a>, sign: i64, loc: Loc) -> Result<ExprRef<'a>> {
+    pub(super) fn pointer_offset(
+        &self,
+        pointer: ExprRef<'a>,
+        index: ExprRef<'a>,
+        sign: i64,
+        loc: Loc,
+    ) -> Result<ExprRef<'a>> {
         let offset = self.byte_offset(index, sign * self.stride(pointer.ty, loc)?, loc);
-        Ok(if offset.integer() == Some(0) { pointer } else { self.op(Op::PtrAdd, pointer.ty, &[pointer, offset], loc) })
+        Ok(if offset.integer() == Some(0) {
+            pointer
+        } else {
+            self.op(Op::PtrAdd, pointer.ty, &[pointer, offset], loc)
+        })
     }
 
-    fn pointer_binary(&mut self, operator: Punct, a: ExprRef<'a>, b: ExprRef<'a>, loc: Loc) -> Result<Option<ExprRef<'a>>> {
+    fn pointer_binary(
+        &mut self,
+        operator: Punct,
+        a: ExprRef<'a>,
+        b: ExprRef<'a>,
+        loc: Loc,
+    ) -> Result<Option<ExprRef<'a>>> {
         Ok(match (operator, a.ty, b.ty) {
-            (Punct::Plus, Type::Pointer(_), index) if index.is_integer() => Some(self.pointer_offset(a, b, 1, loc)?),
-            (Punct::Plus, index, Type::Pointer(_)) if index.is_integer() => Some(self.pointer_offset(b, a, 1, loc)?),
-            (Punct::Minus, Type::Pointer(_), index) if index.is_integer() => Some(self.pointer_offset(a, b, -1, loc)?),
-            (Punct::Minus, Type::Pointer(first), Type::Pointer(second)) if compatible(first.ty, second.ty) => {
+            (Punct::Plus, Type::Pointer(_), index) if index.is_integer() => {
+                Some(self.pointer_offset(a, b, 1, loc)?)
+            }
+            (Punct::Plus, index, Type::Pointer(_)) if index.is_integer() => {
+                Some(self.pointer_offset(b, a, 1, loc)?)
+            }
+            (Punct::Minus, Type::Pointer(_), index) if index.is_integer() => {
+                Some(self.pointer_offset(a, b, -1, loc)?)
+            }
+            (Punct::Minus, Type::Pointer(first), Type::Pointer(second))
+                if compatible(first.ty, second.ty) =>
+            {
                 let stride = self.stride(a.ty, loc)?.max(1) as u64;
                 let [a, b] = [a, b].map(|pointer| self.op(Op::Bitcast, Type::LONG, &[pointer], loc));
                 let (op, by) = match stride.is_power_of_two() {
                     true => (BinaryOp::AShr, stride.ilog2().into()),
                     false => (BinaryOp::SDiv, stride),
                 };
-                Some(self.wrapping(op, self.wrapping(BinaryOp::Sub, a, b, loc), self.constant(Type::LONG, by, loc), loc))
+                Some(self.wrapping(
+                    op,
+                    self.wrapping(BinaryOp::Sub, a, b, loc),
+                    self.constant(Type::LONG, by, loc),
+                    loc,
+                ))
             }
             (Punct::Plus | Punct::Minus, ..) => None,
             _ => self.unify_pointers(a, b, loc)?.and_then(|(a, b)| self.compare(operator, a, b, loc)),
@@ -210,7 +278,12 @@ impl<'a> Checker<'a> {
     }
 
     /// Gives one type to two pointers, or a pointer and an integer, that are compared or chosen between.
-    fn unify_pointers(&mut self, a: ExprRef<'a>, b: ExprRef<'a>, loc: Loc) -> Result<Option<(ExprRef<'a>, ExprRef<'a>)>> {
+    fn unify_pointers(
+        &mut self,
+        a: ExprRef<'a>,
+        b: ExprRef<'a>,
+        loc: Loc,
+    ) -> Result<Option<(ExprRef<'a>, ExprRef<'a>)>> {
         let ty = match (a.ty, b.ty) {
             (Type::Pointer(_), other) if other.is_integer() || is_null(b) => a.ty,
             (other, Type::Pointer(_)) if other.is_integer() || is_null(a) => b.ty,
@@ -226,7 +299,13 @@ impl<'a> Checker<'a> {
         Ok(Some((self.convert(a, ty)?, self.convert(b, ty)?)))
     }
 
-    pub fn conditional(&mut self, test: ExprRef<'a>, a: ExprRef<'a>, b: ExprRef<'a>, loc: Loc) -> Result<ExprRef<'a>> {
+    pub fn conditional(
+        &mut self,
+        test: ExprRef<'a>,
+        a: ExprRef<'a>,
+        b: ExprRef<'a>,
+        loc: Loc,
+    ) -> Result<ExprRef<'a>> {
         let (test, a, b) = (self.value(test)?, self.value(a)?, self.value(b)?);
         if test.ty.is_vector() {
             return self.choose_lanes(test, a, b, loc);
@@ -248,15 +327,25 @@ impl<'a> Checker<'a> {
         Ok(match test.integer() {
             Some(0) => b,
             Some(_) => a,
-            None if is_eager && a.ty != Type::Void && !a.ty.is_aggregate() => self.op(Op::Select, a.ty, &[test, a, b], loc),
+            None if is_eager && a.ty != Type::Void && !a.ty.is_aggregate() => {
+                self.op(Op::Select, a.ty, &[test, a, b], loc)
+            }
             None => self.node(ExprKind::Conditional(test, a, b), a.ty, loc),
         })
     }
 
     /// `?:` under a vector: each lane is chosen by the top bit of the test's lane.
-    fn choose_lanes(&mut self, test: ExprRef<'a>, a: ExprRef<'a>, b: ExprRef<'a>, loc: Loc) -> Result<ExprRef<'a>> {
+    fn choose_lanes(
+        &mut self,
+        test: ExprRef<'a>,
+        a: ExprRef<'a>,
+        b: ExprRef<'a>,
+        loc: Loc,
+    ) -> Result<ExprRef<'a>> {
         let ty = match (a.ty, b.ty) {
-            (Type::Scalar(x), Type::Scalar(y)) => test.ty.with_element(if x.rank() > y.rank() { x } else { y }),
+            (Type::Scalar(x), Type::Scalar(y)) => {
+                test.ty.with_element(if x.rank() > y.rank() { x } else { y })
+            }
             _ if a.ty.element().is_some() && b.ty.element().is_some() => self.common_type(a, b, loc)?,
             _ => fail!(loc, "a vector condition cannot choose between '{}' and '{}'", a.ty, b.ty),
         };

@@ -32,10 +32,14 @@ impl<'a> Checker<'a> {
         let name = || self.name(symbol);
         match (self.scopes.find(Name::Ordinary(symbol)), self.function) {
             (Some(Entity::Variable(variable)), _) => Ok(self.mention(variable, loc)),
-            (Some(Entity::Enumerator(number, scalar)), _) => Ok(self.constant(Type::Scalar(scalar), number as u64, loc)),
+            (Some(Entity::Enumerator(number, scalar)), _) => {
+                Ok(self.constant(Type::Scalar(scalar), number as u64, loc))
+            }
             (Some(Entity::Functions(_)), _) => fail!(loc, "function '{}' can only be called", name()),
             (Some(_), _) => fail!(loc, "expected an expression, found the type '{}'", name()),
-            (None, Some(function)) if matches!(name(), "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__") => {
+            (None, Some(function))
+                if matches!(name(), "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__") =>
+            {
                 self.string(function.name.split('.').next().unwrap_or_default().as_bytes(), loc)
             }
             (None, _) => match PREDECLARED_ENUMERATORS.iter().find(|(known, _)| *known == name()) {
@@ -140,13 +144,21 @@ impl<'a> Checker<'a> {
     }
 
     /// The member or element of type `declared` at a byte offset in `whole`.
-    fn part(&self, whole: ExprRef<'a>, offset: ExprRef<'a>, mut declared: Qualified<'a>, loc: Loc) -> ExprRef<'a> {
+    fn part(
+        &self,
+        whole: ExprRef<'a>,
+        offset: ExprRef<'a>,
+        mut declared: Qualified<'a>,
+        loc: Loc,
+    ) -> ExprRef<'a> {
         let outer = whole.place.unwrap_or_default();
         let align = outer.align.filter(|&align| u64::from(align) < declared.align());
         declared.qualifiers = declared.qualifiers.with(Qualifiers { align, ..outer });
         let kind = match whole.kind {
             ExprKind::Deref(pointer) if offset.integer() == Some(0) => ExprKind::Deref(pointer),
-            ExprKind::Deref(pointer) => ExprKind::Deref(self.op(Op::PtrAdd, pointer.ty, &[pointer, offset], loc)),
+            ExprKind::Deref(pointer) => {
+                ExprKind::Deref(self.op(Op::PtrAdd, pointer.ty, &[pointer, offset], loc))
+            }
             _ => ExprKind::Part(whole, offset),
         };
         let part = self.object(kind, declared, loc);
@@ -208,7 +220,9 @@ impl<'a> Checker<'a> {
             (_, Type::Void | Type::Array(_) | Type::Image(..) | Type::Sampler | Type::Atomic(_), _) => {
                 fail!(loc, "cannot assign to an object of type '{}'", place.ty)
             }
-            (.., ExprKind::Swizzle(_, lanes)) if (1..lanes.len()).any(|at| lanes[..at].contains(&lanes[at])) => {
+            (.., ExprKind::Swizzle(_, lanes))
+                if (1..lanes.len()).any(|at| lanes[..at].contains(&lanes[at])) =>
+            {
                 fail!(loc, "cannot assign to a vector component twice")
             }
             _ => self.size_of(place.ty, loc).map(drop),
@@ -216,7 +230,13 @@ impl<'a> Checker<'a> {
     }
 
     /// Stores `value`, which may use [`Checker::current`].
-    pub fn assign(&mut self, place: ExprRef<'a>, value: ExprRef<'a>, yields_old: bool, loc: Loc) -> Result<ExprRef<'a>> {
+    pub fn assign(
+        &mut self,
+        place: ExprRef<'a>,
+        value: ExprRef<'a>,
+        yields_old: bool,
+        loc: Loc,
+    ) -> Result<ExprRef<'a>> {
         self.require_writable(place, loc)?;
         let value = self.convert(value, place.ty)?;
         Ok(self.node(ExprKind::Assign { place, value, yields_old }, place.ty, loc))
@@ -254,8 +274,10 @@ fn known_value(place: ExprRef<'_>) -> Option<ExprRef<'_>> {
     }
     let (variable, offset) = place.within_variable()?;
     let whole = variable.declared.get();
-    let is_whole_fixed = whole.qualifiers.is_const || whole.qualifiers.space() == Space::Constant || !whole.ty.is_aggregate();
+    let is_whole_fixed =
+        whole.qualifiers.is_const || whole.qualifiers.space() == Space::Constant || !whole.ty.is_aggregate();
     let entries = variable.initializer.get().filter(|_| is_whole_fixed && variable.is_ordered.get())?;
     let (_, value) = entries[entries.binary_search_by_key(&(offset as u64), |entry| entry.0).ok()?];
-    (value.ty == place.ty && (value.constant().is_some() || value.address_constant().is_some())).then_some(value)
+    (value.ty == place.ty && (value.constant().is_some() || value.address_constant().is_some()))
+        .then_some(value)
 }

@@ -27,22 +27,37 @@ pub struct Member<'a> {
 
 impl<'a> Checker<'a> {
     /// The record that a tag names. With `declares`, only the innermost scope is searched.
-    pub fn record(&mut self, is_union: bool, tag: Option<Symbol>, declares: bool, loc: Loc) -> Result<&'a Record<'a>> {
-        let find = |tag| if declares { self.scopes.find_here(Name::Tag(tag)) } else { self.scopes.find(Name::Tag(tag)) };
+    pub fn record(
+        &mut self,
+        is_union: bool,
+        tag: Option<Symbol>,
+        declares: bool,
+        loc: Loc,
+    ) -> Result<&'a Record<'a>> {
+        let find = |tag| {
+            if declares { self.scopes.find_here(Name::Tag(tag)) } else { self.scopes.find(Name::Tag(tag)) }
+        };
         let name = tag.map_or("(unnamed)", |tag| self.name(tag));
         match tag.and_then(find) {
             Some(Entity::Tag(Type::Record(record))) if record.is_union == is_union => return Ok(record),
             Some(_) => fail!(loc, "'{name}' was declared as another kind of tag"),
             None => {}
         }
-        let record = &*self.arena.alloc(Record { is_union, tag: self.arena.alloc_str(name), layout: Cell::new(None) });
+        let record =
+            &*self.arena.alloc(Record { is_union, tag: self.arena.alloc_str(name), layout: Cell::new(None) });
         if let Some(tag) = tag {
             self.scopes.bind(Name::Tag(tag), Entity::Tag(Type::Record(record)));
         }
         Ok(record)
     }
 
-    pub fn define_record(&mut self, record: &'a Record<'a>, members: &[Member<'a>], packing: Packing, loc: Loc) -> Result<()> {
+    pub fn define_record(
+        &mut self,
+        record: &'a Record<'a>,
+        members: &[Member<'a>],
+        packing: Packing,
+        loc: Loc,
+    ) -> Result<()> {
         if record.layout.get().is_some() {
             fail!(loc, "redefinition of '{}'", Type::Record(record));
         }
@@ -50,22 +65,30 @@ impl<'a> Checker<'a> {
         let (mut size, mut align, mut depth) = (0u64, u64::from(packing.at_least.unwrap_or(1)), 0);
         for (index, member) in members.iter().enumerate() {
             let bytes = self.member_size(member, index + 1 == members.len())?;
-            let natural = if packing.packed || member.packing.packed { 1 } else { member.declared.align() as u16 };
-            let own = natural.max(member.packing.at_least.unwrap_or(1)).min(packing.at_most.unwrap_or(u16::MAX));
+            let natural =
+                if packing.packed || member.packing.packed { 1 } else { member.declared.align() as u16 };
+            let own =
+                natural.max(member.packing.at_least.unwrap_or(1)).min(packing.at_most.unwrap_or(u16::MAX));
             let offset = if record.is_union { 0 } else { size.next_multiple_of(own.into()) };
             let mut declared = member.declared;
             (declared.qualifiers.align, declared.qualifiers.space) = (Some(own), None);
             let field = Field { name: member.name, declared, offset };
             self.enter_names(record, &field, index, member.loc)?;
             fields.push(field);
-            (size, align, depth) = (size.max(offset + bytes), align.max(own.into()), depth.max(declared.ty.depth()));
+            (size, align, depth) =
+                (size.max(offset + bytes), align.max(own.into()), depth.max(declared.ty.depth()));
         }
         if size > limits::OBJECT_BYTES {
             fail!(loc, "this type is larger than {} GiB", limits::OBJECT_BYTES >> 30);
         } else if depth >= limits::NESTING {
             fail!(loc, "this type is nested more than {} deep", limits::NESTING);
         }
-        let layout = Layout { fields: self.list(&fields), size: size.next_multiple_of(align), align, depth: depth + 1 };
+        let layout = Layout {
+            fields: self.list(&fields),
+            size: size.next_multiple_of(align),
+            align,
+            depth: depth + 1,
+        };
         record.layout.set(Some(self.arena.alloc(layout)));
         Ok(())
     }
@@ -75,20 +98,30 @@ impl<'a> Checker<'a> {
             _ if member.declared.qualifiers.space() != Space::Private => {
                 fail!(member.loc, "a member cannot have an address space of its own")
             }
-            ty @ (Type::Image(..) | Type::Sampler | Type::Event) => fail!(member.loc, "a member cannot have type '{ty}'"),
+            ty @ (Type::Image(..) | Type::Sampler | Type::Event) => {
+                fail!(member.loc, "a member cannot have type '{ty}'")
+            }
             Type::Array(Array { length: None, .. }) if is_last => Ok(0),
             ty => self.size_of(ty, member.loc),
         }
     }
 
     /// Records the names that a field brings: its own, or those of an anonymous record's members.
-    fn enter_names(&mut self, record: &'a Record<'a>, field: &Field<'a>, index: usize, loc: Loc) -> Result<()> {
+    fn enter_names(
+        &mut self,
+        record: &'a Record<'a>,
+        field: &Field<'a>,
+        index: usize,
+        loc: Loc,
+    ) -> Result<()> {
         match field.name {
             Some(name) if self.members.insert((record, name), index).is_some() => {
                 fail!(loc, "duplicate member '{}'", self.name(name))
             }
             Some(_) => Ok(()),
-            None => fields_of(field.declared.ty).iter().try_for_each(|inner| self.enter_names(record, inner, index, loc)),
+            None => fields_of(field.declared.ty)
+                .iter()
+                .try_for_each(|inner| self.enter_names(record, inner, index, loc)),
         }
     }
 

@@ -14,14 +14,21 @@ type Lanes = SmallVec<[u8; 16]>;
 
 impl<'a> Checker<'a> {
     /// Joins scalars and vectors. With `pad`, as between braces, lanes that are left over are zero.
-    pub fn compose(&mut self, ty: Type<'a>, operands: &[ExprRef<'a>], pad: bool, loc: Loc) -> Result<ExprRef<'a>> {
+    pub fn compose(
+        &mut self,
+        ty: Type<'a>,
+        operands: &[ExprRef<'a>],
+        pad: bool,
+        loc: Loc,
+    ) -> Result<ExprRef<'a>> {
         reject_half(ty, loc)?;
         let scalar = Type::Scalar(ty.element().unwrap_or(Scalar::Int));
         let mut parts = SmallVec::<[ExprRef<'a>; 16]>::new();
         for &operand in operands {
             parts.push(self.convert(operand, operand.ty.with_element(ty.element().unwrap_or(Scalar::Int)))?);
         }
-        let (given, wanted) = (parts.iter().map(|part| usize::from(part.ty.lanes())).sum(), ty.lanes().into());
+        let (given, wanted) =
+            (parts.iter().map(|part| usize::from(part.ty.lanes())).sum(), ty.lanes().into());
         if given > wanted || given < wanted && !pad {
             fail!(loc, "'{ty}' has {wanted} components, but {given} are given");
         }
@@ -52,13 +59,16 @@ impl<'a> Checker<'a> {
                 ExprKind::Constant(self.arena.alloc_slice_fill_iter(picked))
             }
             ExprKind::Swizzle(whole, outer) => {
-                let picked = lanes.iter().map(|&lane| outer.get(usize::from(lane)).copied().unwrap_or(u8::MAX));
+                let picked =
+                    lanes.iter().map(|&lane| outer.get(usize::from(lane)).copied().unwrap_or(u8::MAX));
                 ExprKind::Swizzle(whole, self.arena.alloc_slice_fill_iter(picked))
             }
             _ => ExprKind::Swizzle(vector, self.list(lanes)),
         };
         match vector.place {
-            Some(outer) => self.object(kind, Qualified { ty, qualifiers: Qualifiers { align: None, ..outer } }, loc),
+            Some(outer) => {
+                self.object(kind, Qualified { ty, qualifiers: Qualifiers { align: None, ..outer } }, loc)
+            }
             None => self.node(kind, ty, loc),
         }
     }
@@ -75,7 +85,9 @@ fn selected_lanes(selector: &str, count: u8) -> Option<Lanes> {
         "even" => return Some((0..padded).step_by(2).collect()),
         "odd" => return Some((1..padded).step_by(2).collect()),
         _ => match selector.strip_prefix(['s', 'S']) {
-            Some(digits) => digits.chars().map(|digit| Some(digit.to_digit(16)? as u8)).collect::<Option<_>>()?,
+            Some(digits) => {
+                digits.chars().map(|digit| Some(digit.to_digit(16)? as u8)).collect::<Option<_>>()?
+            }
             None => by_letters("xyzw").or_else(|| by_letters("rgba"))?,
         },
     };

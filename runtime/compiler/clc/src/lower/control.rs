@@ -80,19 +80,23 @@ impl<'a> Emitter<'_, '_, 'a> {
             ExprKind::Constant(truth) => self.code.jump(if truth[0] != 0 { then } else { otherwise }, &[]),
             ExprKind::And(a, b) | ExprKind::Or(a, b) => {
                 let second = self.code.add_block();
-                let (on_true, on_false) = if matches!(test.kind, ExprKind::And(..)) { (second, otherwise) } else { (then, second) };
+                let (on_true, on_false) =
+                    if matches!(test.kind, ExprKind::And(..)) { (second, otherwise) } else { (then, second) };
                 self.branch(a, on_true, on_false);
                 self.code.block = second;
                 self.branch(b, then, otherwise);
             }
-            ExprKind::Op(Op::Binary(BinaryOp::Xor, Wrap::ANY), [inner, flip]) if flip.integer() == Some(1) => {
+            ExprKind::Op(Op::Binary(BinaryOp::Xor, Wrap::ANY), [inner, flip])
+                if flip.integer() == Some(1) =>
+            {
                 self.branch(inner, otherwise, then);
             }
             ExprKind::Expect(inner, usual) => {
                 // Only a block of its own is marked, since the rare side may be where both sides meet.
                 let rare = self.code.add_block();
                 self.code[rare].cold = true;
-                let (on_true, on_false, after) = if usual { (then, rare, otherwise) } else { (rare, otherwise, then) };
+                let (on_true, on_false, after) =
+                    if usual { (then, rare, otherwise) } else { (rare, otherwise, then) };
                 self.branch(inner, on_true, on_false);
                 self.code.block = rare;
                 self.code.jump(after, &[]);
@@ -127,7 +131,9 @@ impl<'a> Emitter<'_, '_, 'a> {
 
     /// The value of `&&` or `||`.
     pub fn truth(&mut self, test: ExprRef<'a>) -> Value {
-        self.choose(test, [1, 0], ir::Type::BOOL, |emitter, bit| Some(emitter.code.constant(ir::Type::BOOL, bit)));
+        self.choose(test, [1, 0], ir::Type::BOOL, |emitter, bit| {
+            Some(emitter.code.constant(ir::Type::BOOL, bit))
+        });
         self.code[self.code.block].params[0]
     }
 
@@ -185,7 +191,8 @@ impl<'a> Emitter<'_, '_, 'a> {
         if cases.len() > LONGEST_CASE_CHAIN {
             let (low, high) = cases.split_at(cases.len() / 2);
             let pivot = self.code.constant(ty, high[0].low as u64);
-            let is_low = self.code.compare(if signed { CompareOp::SLt } else { CompareOp::ULt }, value, pivot);
+            let is_low =
+                self.code.compare(if signed { CompareOp::SLt } else { CompareOp::ULt }, value, pivot);
             let blocks = [self.code.add_block(), self.code.add_block()];
             self.code.branch(is_low, blocks[0], blocks[1]);
             for (block, half) in blocks.into_iter().zip([low, high]) {
@@ -199,7 +206,10 @@ impl<'a> Emitter<'_, '_, 'a> {
             let matches = if case.low == case.high {
                 self.code.compare(CompareOp::Eq, value, low)
             } else {
-                let (above, span) = (self.code.binary(BinaryOp::Sub, value, low), self.code.constant(ty, (case.high - case.low) as u64));
+                let (above, span) = (
+                    self.code.binary(BinaryOp::Sub, value, low),
+                    self.code.constant(ty, (case.high - case.low) as u64),
+                );
                 self.code.compare(CompareOp::ULe, above, span)
             };
             let (target, next) = (self.label(case.label), self.code.add_block());

@@ -83,7 +83,8 @@ impl<'a> Emitter<'_, '_, 'a> {
             }
             ExprKind::Call(function, arguments) => self.call(function, arguments, None, expr),
             _ => {
-                let last = self.leading_effects(expr).expect("the checker gives every other value a last operand");
+                let last =
+                    self.leading_effects(expr).expect("the checker gives every other value a last operand");
                 self.value(last)
             }
         }
@@ -142,12 +143,18 @@ impl<'a> Emitter<'_, '_, 'a> {
                     (self.code.ptr_add(base.address, offset), base.mem.space)
                 }
             }
-            ExprKind::Load(object) if expr.ty.is_aggregate() && object.place.is_some_and(|object| object.space() == Space::Private) => {
+            ExprKind::Load(object)
+                if expr.ty.is_aggregate()
+                    && object.place.is_some_and(|object| object.space() == Space::Private) =>
+            {
                 return self.place(object);
             }
             _ => return self.materialise(expr, declared),
         };
-        Place { address, mem: Mem { space, align: declared.align() as u16, volatile: declared.qualifiers.is_volatile } }
+        Place {
+            address,
+            mem: Mem { space, align: declared.align() as u16, volatile: declared.qualifiers.is_volatile },
+        }
     }
 
     /// Evaluates a literal or an rvalue into private memory.
@@ -212,7 +219,8 @@ impl<'a> Emitter<'_, '_, 'a> {
     fn read(&mut self, Target { place, whole, lanes }: Target<'a>) -> Value {
         match lanes {
             Some(&[lane]) if place.mem.space != Space::Private => {
-                let part = self.offset(place, u64::from(lane.min(whole.lanes - 1)) * u64::from(whole.elem.bytes()));
+                let part =
+                    self.offset(place, u64::from(lane.min(whole.lanes - 1)) * u64::from(whole.elem.bytes()));
                 self.load(part, whole.scalar())
             }
             Some(lanes) => {
@@ -229,7 +237,10 @@ impl<'a> Emitter<'_, '_, 'a> {
         // Other work-items may be writing the other lanes of a vector that is not private.
         if place.mem.space != Space::Private {
             for (lane, from) in written {
-                let (part, scalar) = (self.offset(place, u64::from(lane) * u64::from(whole.elem.bytes())), self.code.extract(value, from));
+                let (part, scalar) = (
+                    self.offset(place, u64::from(lane) * u64::from(whole.elem.bytes())),
+                    self.code.extract(value, from),
+                );
                 self.store(part, scalar);
             }
             return;
@@ -248,7 +259,13 @@ impl<'a> Emitter<'_, '_, 'a> {
         self.store(place, vector);
     }
 
-    fn assign(&mut self, place: ExprRef<'a>, value: ExprRef<'a>, yields_old: bool, expr: ExprRef<'a>) -> Value {
+    fn assign(
+        &mut self,
+        place: ExprRef<'a>,
+        value: ExprRef<'a>,
+        yields_old: bool,
+        expr: ExprRef<'a>,
+    ) -> Value {
         let (target, new, old) = if value.uses_current {
             let target = self.target(place);
             self.targets.push((target, None));
@@ -263,12 +280,22 @@ impl<'a> Emitter<'_, '_, 'a> {
         old.filter(|_| yields_old).unwrap_or(new)
     }
 
-    fn call(&mut self, function: &'a Function<'a>, arguments: &[ExprRef<'a>], result: Option<Value>, expr: ExprRef<'a>) -> Value {
+    fn call(
+        &mut self,
+        function: &'a Function<'a>,
+        arguments: &[ExprRef<'a>],
+        result: Option<Value>,
+        expr: ExprRef<'a>,
+    ) -> Value {
         let mut values: SmallVec<[Value; 8]> = result.into_iter().collect();
         for argument in arguments {
             // The callee may read an aggregate in place, so it gets a copy that nothing else can change.
             let is_copied = argument.ty.is_aggregate();
-            values.push(if is_copied { self.materialise(argument, argument.ty.into()).address } else { self.value(argument) });
+            values.push(if is_copied {
+                self.materialise(argument, argument.ty.into()).address
+            } else {
+                self.value(argument)
+            });
         }
         let id = self.unit.function_id(function);
         self.unit.calls.last_mut().into_iter().for_each(|calls| calls.push((id, expr.loc)));

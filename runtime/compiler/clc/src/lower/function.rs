@@ -39,7 +39,12 @@ impl Place {
     }
 }
 
-pub fn lower_body<'a>(unit: &mut Lowering<'_, 'a>, lowered: &mut ir::Function, function: &Function<'a>, body: &Body<'a>) {
+pub fn lower_body<'a>(
+    unit: &mut Lowering<'_, 'a>,
+    lowered: &mut ir::Function,
+    function: &Function<'a>,
+    body: &Body<'a>,
+) {
     let (values, result) = (lowered.params().to_vec(), function.signature.result);
     let mut emitter = Emitter {
         unit,
@@ -66,7 +71,8 @@ impl<'a> Emitter<'_, '_, 'a> {
     }
 
     pub fn temporary(&mut self, declared: Qualified<'a>) -> Place {
-        let (size, align) = (declared.ty.size().unwrap_or(0).max(1), declared.align().max(declared.ty.align()));
+        let (size, align) =
+            (declared.ty.size().unwrap_or(0).max(1), declared.align().max(declared.ty.align()));
         Place::private(self.code.add_slot(size as u32, align as u32), declared.ty)
     }
 
@@ -91,11 +97,19 @@ impl<'a> Emitter<'_, '_, 'a> {
     fn receive(&mut self, variable: &'a Variable<'a>, value: Value) {
         let ty = variable.declared.get().ty;
         if variable.is_only_read() {
-            return variable.home.set(if ty.is_aggregate() { Home::Memory(value) } else { Home::Value(value) });
+            return variable.home.set(if ty.is_aggregate() {
+                Home::Memory(value)
+            } else {
+                Home::Value(value)
+            });
         }
         self.locate(variable.loc);
         let place = Place::private(self.variable(variable).0, ty);
-        if ty.is_aggregate() { self.copy(place, Place::private(value, ty), ty) } else { self.store(place, value) }
+        if ty.is_aggregate() {
+            self.copy(place, Place::private(value, ty), ty)
+        } else {
+            self.store(place, value)
+        }
     }
 
     pub fn initialize_variable(&mut self, variable: &'a Variable<'a>) {
@@ -114,7 +128,11 @@ impl<'a> Emitter<'_, '_, 'a> {
                     self.store(place, value);
                 }
             }
-            _ if is_fixed && is_large && matches!(declared.ty, Type::Array(_)) && entries.iter().all(|entry| entry.1.is_static()) => {
+            _ if is_fixed
+                && is_large
+                && matches!(declared.ty, Type::Array(_))
+                && entries.iter().all(|entry| entry.1.is_static()) =>
+            {
                 self.unit.global_id(variable);
             }
             _ => {
@@ -127,7 +145,8 @@ impl<'a> Emitter<'_, '_, 'a> {
 
     pub fn initialize(&mut self, place: Place, ty: Type<'a>, entries: Initializer<'a>, loc: Loc) {
         let size = ty.size().unwrap_or(0);
-        let covered = entries.iter().try_fold(0, |end, (at, value)| (*at == end).then(|| end + value.stored_bytes()));
+        let covered =
+            entries.iter().try_fold(0, |end, (at, value)| (*at == end).then(|| end + value.stored_bytes()));
         if covered != Some(size) && size > 0 {
             self.locate(loc);
             self.code.push(Op::Zero(place.mem, size as u32), ir::Type::VOID, &[place.address]);
@@ -175,7 +194,8 @@ impl<'a> Emitter<'_, '_, 'a> {
         if ty != ir::Type::BOOL {
             return self.code.load(from.mem, ty, from.address);
         }
-        let (byte, zero) = (self.code.load(from.mem, ir::Type::I8, from.address), self.code.constant(ir::Type::I8, 0));
+        let (byte, zero) =
+            (self.code.load(from.mem, ir::Type::I8, from.address), self.code.constant(ir::Type::I8, 0));
         self.code.compare(ir::CompareOp::Ne, byte, zero)
     }
 

@@ -32,7 +32,9 @@ pub fn unit(check: &mut Checker<'_>) -> Result<Module> {
         files: FxHashMap::default(),
         last_file: None,
     };
-    for function in unit.functions.iter().filter(|function| !function.properties.get().is_static) {
+    let is_root =
+        |function: &&Function<'_>| !function.properties.get().is_static || function.overload.is_some();
+    for function in unit.functions.into_iter().filter(is_root) {
         lowering.function_id(function);
     }
     for variable in unit.variables {
@@ -77,13 +79,16 @@ impl<'a> Lowering<'_, 'a> {
         }
         let (properties, result) = (function.properties.get(), function.signature.result);
         let result_pointer = result.is_aggregate().then_some(result);
-        let parameters: Vec<_> = result_pointer.iter().chain(function.signature.parameters).map(|ty| ty.ir()).collect();
+        let parameters: Vec<_> =
+            result_pointer.iter().chain(function.signature.parameters).map(|ty| ty.ir()).collect();
         let returned = if result.is_aggregate() { Type::Void } else { result };
         let mut lowered = ir::Function::new(function.name, &parameters, returned.ir());
         lowered.inlining = properties.inlining;
         lowered.loc = if function.overload.is_some() { ir::Loc::default() } else { self.loc(function.loc) };
         lowered.linkage = match function.body.get() {
-            None if properties.is_static => fail!(function.loc, "'{}' is used but never defined", function.name),
+            None if properties.is_static => {
+                fail!(function.loc, "'{}' is used but never defined", function.name)
+            }
             None => Linkage::Imported,
             Some(_) if properties.is_static => Linkage::Internal,
             Some(_) if properties.is_weak => Linkage::Weak,
@@ -119,9 +124,15 @@ impl<'a> Lowering<'_, 'a> {
                 (seen[*caller], open[*caller]) = (true, true);
                 match remaining.next().map(|&(callee, loc)| (callee.index(), loc)) {
                     Some((callee, loc)) if open[callee] => {
-                        fail!(loc, "this call to '{}' is recursive, which OpenCL C forbids", self.functions[callee].name)
+                        fail!(
+                            loc,
+                            "this call to '{}' is recursive, which OpenCL C forbids",
+                            self.functions[callee].name
+                        )
                     }
-                    Some((callee, _)) => stack.extend((!seen[callee]).then(|| (callee, self.calls[callee].iter()))),
+                    Some((callee, _)) => {
+                        stack.extend((!seen[callee]).then(|| (callee, self.calls[callee].iter())))
+                    }
                     None => {
                         open[*caller] = false;
                         stack.pop();

@@ -56,14 +56,17 @@ impl<'a> Parser<'_, 'a> {
         match &*name {
             "packed" => attributes.packing.packed = true,
             "aligned" => {
-                let align = if has_arguments { self.parenthesised(Self::alignment)? } else { LARGEST_ALIGNMENT };
+                let align =
+                    if has_arguments { self.parenthesised(Self::alignment)? } else { LARGEST_ALIGNMENT };
                 attributes.packing.at_least = attributes.packing.at_least.max(Some(align));
             }
             "overloadable" => attributes.function.is_overloadable = true,
             "weak" => attributes.function.is_weak = true,
             "always_inline" => attributes.function.inlining = Inlining::Always,
             "noinline" => attributes.function.inlining = Inlining::Never,
-            "opencl_unroll_hint" if has_arguments => attributes.unroll = Unroll::By(self.parenthesised(Self::positive)?),
+            "opencl_unroll_hint" if has_arguments => {
+                attributes.unroll = Unroll::By(self.parenthesised(Self::positive)?)
+            }
             "opencl_unroll_hint" => attributes.unroll = Unroll::Full,
             "ext_vector_type" => match self.parenthesised(Self::positive)? {
                 lanes @ (2..=4 | 8 | 16) => attributes.vector_lanes = Some(lanes as u8),
@@ -81,9 +84,17 @@ impl<'a> Parser<'_, 'a> {
                         attributes.function.required_local_size = Some(size);
                     }
                 }
-                let text = format!("{} {}", attributes.function.attributes, self.spell(&self.tokens[start..self.at]));
+                let text = format!(
+                    "{} {}",
+                    attributes.function.attributes,
+                    self.spell(&self.tokens[start..self.at])
+                );
                 if text.len() > limits::ATTRIBUTE_BYTES {
-                    fail!(token.loc, "this kernel's attributes are longer than {} bytes", limits::ATTRIBUTE_BYTES);
+                    fail!(
+                        token.loc,
+                        "this kernel's attributes are longer than {} bytes",
+                        limits::ATTRIBUTE_BYTES
+                    );
                 }
                 attributes.function.attributes = self.check.arena.alloc_str(text.trim_start());
             }
@@ -131,7 +142,8 @@ impl<'a> Parser<'_, 'a> {
 
     pub(super) fn alignment(&mut self) -> Result<u16> {
         let loc = self.loc();
-        let bytes = if self.starts_type(self.peek()) { self.type_name()?.align() } else { self.positive()?.into() };
+        let bytes =
+            if self.starts_type(self.peek()) { self.type_name()?.align() } else { self.positive()?.into() };
         if !bytes.is_power_of_two() || bytes > limits::ALIGNMENT {
             fail!(loc, "an alignment must be a power of two, at most {}", limits::ALIGNMENT);
         }

@@ -15,19 +15,29 @@ use crate::types::Type;
 impl<'a> Parser<'_, 'a> {
     pub(super) fn external_declaration(&mut self) -> Result<()> {
         self.apply_pragmas();
-        if self.eat(Punct::Semicolon) { Ok(()) } else { self.declaration(Attributes::default(), &mut Vec::new()) }
+        if self.eat(Punct::Semicolon) {
+            Ok(())
+        } else {
+            self.declaration(Attributes::default(), &mut Vec::new())
+        }
     }
 
     /// Parses the source of a built-in. Its name stays undeclared, so that in the body it means every overload.
     pub(super) fn builtin_definition(&mut self, function: &'a Function<'a>) -> Result<()> {
         let specifiers = self.specifiers(Attributes::default())?;
         let declarator = self.declarator(&specifiers)?;
-        function.properties.update(|old| Properties { inlining: declarator.attributes.function.inlining, ..old });
+        function
+            .properties
+            .update(|old| Properties { inlining: declarator.attributes.function.inlining, ..old });
         self.function_body(function, &declarator)
     }
 
     /// A declaration or function definition. What must run at this point is added to `statements`.
-    pub(super) fn declaration(&mut self, attributes: Attributes<'a>, statements: &mut Vec<Stmt<'a>>) -> Result<()> {
+    pub(super) fn declaration(
+        &mut self,
+        attributes: Attributes<'a>,
+        statements: &mut Vec<Stmt<'a>>,
+    ) -> Result<()> {
         if self.keyword() == Some(Keyword::StaticAssert) {
             return self.static_assertion();
         }
@@ -43,14 +53,19 @@ impl<'a> Parser<'_, 'a> {
             match (specifiers.storage, declared.ty) {
                 (Storage::Typedef, _) => self.check.bind_new(name, Entity::Typedef(*declared), loc)?,
                 (storage, Type::Function(signature)) => {
-                    let properties = Properties { is_static: storage == Storage::Static, ..declarator.attributes.function };
+                    let properties = Properties {
+                        is_static: storage == Storage::Static,
+                        ..declarator.attributes.function
+                    };
                     let function = self.check.declare_function(name, signature, properties, loc)?;
                     if self.peek().is(Punct::LBrace) && self.check.scopes.depth() == 0 {
                         self.check.unit.functions.push(function);
                         return self.function_body(function, &declarator);
                     }
                 }
-                _ if declarator.attributes.function.is_kernel => fail!(loc, "only a function can be a kernel"),
+                _ if declarator.attributes.function.is_kernel => {
+                    fail!(loc, "only a function can be a kernel")
+                }
                 (storage, _) => {
                     let variable = self.check.declare_variable(name, *declared, storage, loc)?;
                     let written = if self.eat(Punct::Eq) { Some(self.initializer()?) } else { None };
@@ -145,7 +160,8 @@ impl<'a> Parser<'_, 'a> {
         result?;
         self.report_missing_labels();
         function.body.set(Some(self.check.arena.alloc(Body {
-            parameters: self.check.arena.alloc_slice_fill_iter(declarator.parameters.iter().map(|entry| entry.1)),
+            parameters:
+                self.check.arena.alloc_slice_fill_iter(declarator.parameters.iter().map(|entry| entry.1)),
             statements: self.check.list(&statements),
             labels: self.jumps.label_count,
             has_jumps: self.jumps.has_jumps,

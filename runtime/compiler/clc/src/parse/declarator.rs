@@ -38,13 +38,21 @@ impl<'a> Parser<'_, 'a> {
     /// A declarator, with or without a name, and the attributes after it.
     pub(super) fn declarator(&mut self, specifiers: &Specifiers<'a>) -> Result<Declarator<'a>> {
         let Specifiers { base: declared, attributes, .. } = *specifiers;
-        let mut declarator =
-            Declarator { name: None, loc: self.loc(), declared, attributes, parameters: &[], bracketed: Qualifiers::default() };
+        let mut declarator = Declarator {
+            name: None,
+            loc: self.loc(),
+            declared,
+            attributes,
+            parameters: &[],
+            bracketed: Qualifiers::default(),
+        };
         let derivations = self.derivations(&mut declarator)?;
         self.attributes(&mut declarator.attributes)?;
         if let Some(lanes) = declarator.attributes.vector_lanes {
             match declared.ty {
-                Type::Scalar(element) if element != Scalar::Bool => declarator.declared.ty = Type::Vector(element, lanes),
+                Type::Scalar(element) if element != Scalar::Bool => {
+                    declarator.declared.ty = Type::Vector(element, lanes)
+                }
                 ty => fail!(declarator.loc, "there is no vector of '{ty}'"),
             }
         }
@@ -84,7 +92,9 @@ impl<'a> Parser<'_, 'a> {
             if self.eat(Punct::LBracket) {
                 steps.push(self.nested(|parser| parser.array_suffix(&mut declarator.attributes))?);
             } else if self.peek().is(Punct::LParen) {
-                steps.push(self.nested(|parser| parser.scoped(|parser| parser.parenthesised(Self::parameters)))?);
+                steps.push(
+                    self.nested(|parser| parser.scoped(|parser| parser.parenthesised(Self::parameters)))?,
+                );
             } else {
                 steps[pointers..].reverse();
                 steps.extend(inner);
@@ -102,7 +112,9 @@ impl<'a> Parser<'_, 'a> {
             (_, Type::Function(_)) => fail!(loc, "OpenCL C has no pointers to functions"),
             (_, ty @ Type::Image(..)) => fail!(loc, "'{ty}' can only be the type of a parameter"),
             (Derivation::Function(_), ty @ Type::Array(_)) => fail!(loc, "a function cannot return '{ty}'"),
-            (Derivation::Pointer(qualifiers), _) => Qualified { ty: self.check.pointer_to(inner), qualifiers },
+            (Derivation::Pointer(qualifiers), _) => {
+                Qualified { ty: self.check.pointer_to(inner), qualifiers }
+            }
             (Derivation::Array(length, bracketed), element) => {
                 declarator.bracketed = bracketed;
                 Qualified { ty: self.check.array_of(element, length, loc)?, ..inner }
@@ -129,7 +141,9 @@ impl<'a> Parser<'_, 'a> {
         match self.check.promoted_integer(length)?.integer().map(u64::try_from) {
             Some(Ok(length)) => Ok(Derivation::Array(Some(length), qualifiers)),
             Some(Err(_)) => fail!(loc, "the length of an array cannot be negative"),
-            None => fail!(loc, "the length of an array must be constant; OpenCL C has no variable-length arrays"),
+            None => {
+                fail!(loc, "the length of an array must be constant; OpenCL C has no variable-length arrays")
+            }
         }
     }
 
@@ -152,7 +166,11 @@ impl<'a> Parser<'_, 'a> {
         Ok(Derivation::Function(self.check.list(&list)))
     }
 
-    fn parameter(&mut self, specifiers: &Specifiers<'a>, declarator: &Declarator<'a>) -> Result<Parameter<'a>> {
+    fn parameter(
+        &mut self,
+        specifiers: &Specifiers<'a>,
+        declarator: &Declarator<'a>,
+    ) -> Result<Parameter<'a>> {
         let Declarator { mut declared, name, loc, .. } = *declarator;
         match declared.ty {
             Type::Array(array) => {
@@ -166,11 +184,13 @@ impl<'a> Parser<'_, 'a> {
         if declared.qualifiers.space() != Space::Private {
             fail!(loc, "a parameter is always private; only what it points to can have an address space");
         }
-        let variable = self.check.new_variable(name.map_or("", |name| self.check.name(name)), declared, None, loc);
+        let variable =
+            self.check.new_variable(name.map_or("", |name| self.check.name(name)), declared, None, loc);
         if let Some(name) = name {
             self.check.bind_new(name, Entity::Variable(variable), loc)?;
         }
-        let type_name = if self.check.in_library { String::new() } else { self.type_spelling(specifiers, declared.ty) };
+        let type_name =
+            if self.check.in_library { String::new() } else { self.type_spelling(specifiers, declared.ty) };
         Ok(Parameter { variable, type_name: self.check.arena.alloc_str(&type_name) })
     }
 

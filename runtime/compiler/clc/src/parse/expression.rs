@@ -102,7 +102,10 @@ impl<'a> Parser<'_, 'a> {
     fn unary(&mut self) -> Result<ExprRef<'a>> {
         use Punct::{Amp, Bang, Minus, MinusMinus, Plus, PlusPlus, Star, Tilde};
         let loc = self.loc();
-        if let TokenKind::Punct(operator @ (Plus | Minus | Tilde | Bang | Star | Amp | PlusPlus | MinusMinus)) = self.peek().kind {
+        if let TokenKind::Punct(
+            operator @ (Plus | Minus | Tilde | Bang | Star | Amp | PlusPlus | MinusMinus),
+        ) = self.peek().kind
+        {
             self.advance();
             let operand = self.nested(Self::unary)?;
             return match operator {
@@ -137,10 +140,16 @@ impl<'a> Parser<'_, 'a> {
         let literal = if self.peek().is(Punct::LBrace) {
             let written = self.initializer()?;
             self.check.compound_literal(declared, written, loc)?
-        } else if ty.is_vector() && self.peek().is(Punct::LParen) && !self.ahead(1).is(Punct::LBrace) && !self.at_parenthesised_type() {
+        } else if ty.is_vector()
+            && self.peek().is(Punct::LParen)
+            && !self.ahead(1).is(Punct::LBrace)
+            && !self.at_parenthesised_type()
+        {
             match self.parenthesised(Self::operands)?[..] {
                 // With one operand this is a cast, unless what follows can only apply to the vector.
-                [only] if matches!(only.ty, Type::Scalar(_)) && self.peek().is(Punct::Dot) => self.check.cast(only, ty, loc)?,
+                [only] if matches!(only.ty, Type::Scalar(_)) && self.peek().is(Punct::Dot) => {
+                    self.check.cast(only, ty, loc)?
+                }
                 [only] => {
                     let operand = self.postfix(only)?;
                     return self.check.cast(operand, ty, loc);
@@ -157,7 +166,8 @@ impl<'a> Parser<'_, 'a> {
     /// `sizeof`, `_Alignof` or `vec_step`.
     fn measure(&mut self, keyword: Keyword) -> Result<ExprRef<'a>> {
         let loc = self.advance().loc;
-        let of_expression = |expr: ExprRef<'a>| Qualified { ty: expr.ty, qualifiers: expr.place.unwrap_or_default() };
+        let of_expression =
+            |expr: ExprRef<'a>| Qualified { ty: expr.ty, qualifiers: expr.place.unwrap_or_default() };
         let operand = match self.at_parenthesised_type() {
             true => match self.parenthesised(Self::type_name)? {
                 declared if self.peek().is(Punct::LBrace) => of_expression(self.after_type(declared, loc)?),
@@ -166,7 +176,9 @@ impl<'a> Parser<'_, 'a> {
             false => of_expression(self.unary()?),
         };
         let (ty, number) = match (keyword, operand.ty) {
-            (Keyword::VecStep, Type::Scalar(_) | Type::Vector(..)) => (Type::INT, operand.ty.lanes().next_power_of_two().into()),
+            (Keyword::VecStep, Type::Scalar(_) | Type::Vector(..)) => {
+                (Type::INT, operand.ty.lanes().next_power_of_two().into())
+            }
             (Keyword::VecStep, ty) => fail!(loc, "vec_step needs a scalar or vector type, not '{ty}'"),
             (_, Type::Void) => (Type::ULONG, 1),
             (Keyword::Sizeof, ty) => (Type::ULONG, self.check.size_of(ty, loc)?),
@@ -177,7 +189,9 @@ impl<'a> Parser<'_, 'a> {
 
     fn postfix(&mut self, mut expr: ExprRef<'a>) -> Result<ExprRef<'a>> {
         use Punct::{Arrow, Dot, LBracket, LParen, MinusMinus, PlusPlus};
-        while let TokenKind::Punct(operator @ (LBracket | Dot | Arrow | PlusPlus | MinusMinus | LParen)) = self.peek().kind {
+        while let TokenKind::Punct(operator @ (LBracket | Dot | Arrow | PlusPlus | MinusMinus | LParen)) =
+            self.peek().kind
+        {
             let loc = self.advance().loc;
             let result = match operator {
                 LBracket => {
@@ -216,7 +230,8 @@ impl<'a> Parser<'_, 'a> {
             }
             (TokenKind::Char, _) => {
                 self.advance();
-                let number = literal::character(self.check.tables.symbols.bytes(token.symbol)).map_err(located)?;
+                let number =
+                    literal::character(self.check.tables.symbols.bytes(token.symbol)).map_err(located)?;
                 Ok(self.check.constant(Type::INT, number as u64, loc))
             }
             (TokenKind::Str, _) => {
@@ -268,17 +283,26 @@ impl<'a> Parser<'_, 'a> {
                 let operand = self.assignment()?;
                 self.expect(Punct::Comma)?;
                 let ty = self.type_name()?.ty;
-                if reinterprets { self.check.reinterpret(operand, ty, loc) } else { self.check.convert_each(operand, ty, loc) }
+                if reinterprets {
+                    self.check.reinterpret(operand, ty, loc)
+                } else {
+                    self.check.convert_each(operand, ty, loc)
+                }
             }
             spelling @ (b"__ir_convert" | b"__ir_load") if self.check.in_library => {
                 let loads = spelling == b"__ir_load";
                 let ty = self.type_name()?.ty;
                 self.expect(Punct::Comma)?;
                 let operand = self.assignment()?;
-                if loads { self.check.load_as(operand, ty, loc) } else { self.check.convert_each(operand, ty, loc) }
+                if loads {
+                    self.check.load_as(operand, ty, loc)
+                } else {
+                    self.check.convert_each(operand, ty, loc)
+                }
             }
             _ => {
-                let mut arguments = if self.peek().is(Punct::RParen) { Operands::new() } else { self.operands()? };
+                let mut arguments =
+                    if self.peek().is(Punct::RParen) { Operands::new() } else { self.operands()? };
                 self.check.call(name, &mut arguments, loc)
             }
         }
@@ -287,7 +311,8 @@ impl<'a> Parser<'_, 'a> {
     fn offset_of(&mut self, loc: Loc) -> Result<ExprRef<'a>> {
         let record = self.type_name()?;
         self.expect(Punct::Comma)?;
-        let at_zero = self.check.dereference(self.check.constant(self.check.pointer_to(record), 0, loc), loc)?;
+        let at_zero =
+            self.check.dereference(self.check.constant(self.check.pointer_to(record), 0, loc), loc)?;
         let name = self.expect_name()?;
         let member = self.check.member(at_zero, name, loc)?;
         let member = self.postfix(member)?;
@@ -299,7 +324,8 @@ impl<'a> Parser<'_, 'a> {
         let ty = self.check.value(control)?.ty;
         let (mut matching, mut default) = (None, None);
         while self.eat(Punct::Comma) {
-            let association = if self.eat_keyword(Keyword::Default) { None } else { Some(self.type_name()?.ty) };
+            let association =
+                if self.eat_keyword(Keyword::Default) { None } else { Some(self.type_name()?.ty) };
             self.expect(Punct::Colon)?;
             let value = self.assignment()?;
             match association {

@@ -111,7 +111,10 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     fn expected(&self, what: &str) -> Error {
-        Error::new(self.loc(), format!("expected {what}, found {}", self.check.tables.symbols.describe(self.peek())))
+        Error::new(
+            self.loc(),
+            format!("expected {what}, found {}", self.check.tables.symbols.describe(self.peek())),
+        )
     }
 
     fn expect(&mut self, punct: Punct) -> Result<()> {
@@ -122,7 +125,11 @@ impl<'p, 'a> Parser<'p, 'a> {
             // What is missing at the end of a line is reported there, not on the next line.
             Some(last) if last.loc.line != self.loc().line || self.peek().kind == TokenKind::End => {
                 let length = if last.expanded { 0 } else { self.check.tables.symbols.spelling(last).len() };
-                fail!(Loc { column: last.loc.column + length as u32, ..last.loc }, "expected '{}'", punct.spelling())
+                fail!(
+                    Loc { column: last.loc.column + length as u32, ..last.loc },
+                    "expected '{}'",
+                    punct.spelling()
+                )
             }
             _ => Err(self.expected(&format!("'{}'", punct.spelling()))),
         }
@@ -142,7 +149,8 @@ impl<'p, 'a> Parser<'p, 'a> {
     /// Runs a part of the grammar that can contain itself. Every cycle of calls passes through here.
     fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= limits::NESTING {
-            let error = Error::new(self.loc(), format!("the program is nested more than {} deep", limits::NESTING));
+            let error =
+                Error::new(self.loc(), format!("the program is nested more than {} deep", limits::NESTING));
             self.check.diagnostics.fatal(error.clone());
             return Err(error);
         }
@@ -169,7 +177,9 @@ impl<'p, 'a> Parser<'p, 'a> {
             return;
         }
         let (failed_at, mut open) = (std::mem::replace(&mut self.at, start), 0usize);
-        while self.peek().kind != TokenKind::End && !(open == 0 && self.at > start && self.peek().is(Punct::RBrace)) {
+        while self.peek().kind != TokenKind::End
+            && !(open == 0 && self.at > start && self.peek().is(Punct::RBrace))
+        {
             let ends = match self.advance().kind {
                 TokenKind::Punct(Punct::LBrace) => {
                     open += 1;

@@ -25,16 +25,20 @@ impl<'p> Pragmas<'p> {
 impl<'p> Parser<'p, '_> {
     /// Applies the pragmas that stand before the current token.
     pub(super) fn apply_pragmas(&mut self) {
-        while let Some((pragma, rest)) = self.pragmas.pending.split_first().filter(|(next, _)| next.before <= self.at) {
+        while let Some((pragma, rest)) =
+            self.pragmas.pending.split_first().filter(|(next, _)| next.before <= self.at)
+        {
             self.pragmas.pending = rest;
             self.apply(pragma);
         }
     }
 
     fn apply(&mut self, pragma: &'p Pragma) {
-        let is_word = |token: &&Token| !token.is(Punct::LParen) && !token.is(Punct::RParen) && !token.is(Punct::Comma);
+        let is_word =
+            |token: &&Token| !token.is(Punct::LParen) && !token.is(Punct::RParen) && !token.is(Punct::Comma);
         let symbols = &self.check.tables.symbols;
-        let words: Vec<&[u8]> = pragma.tokens.iter().filter(is_word).map(|token| symbols.spelling(token)).collect();
+        let words: Vec<&[u8]> =
+            pragma.tokens.iter().filter(is_word).map(|token| symbols.spelling(token)).collect();
         let number = |word: &[u8]| String::from_utf8_lossy(word).parse::<u16>().ok();
         match words[..] {
             [b"OPENCL" | b"STDC", b"FP_CONTRACT", state] | [b"clang", b"fp", b"contract", state] => {
@@ -46,10 +50,13 @@ impl<'p> Parser<'p, '_> {
                     self.check.warn(pragma.loc, format!("this device does not have the extension '{name}'"));
                 }
             }
-            [b"unroll"] | [b"clang", b"loop", b"unroll", b"full" | b"enable"] => self.pragmas.unroll = Unroll::Full,
+            [b"unroll"] | [b"clang", b"loop", b"unroll", b"full" | b"enable"] => {
+                self.pragmas.unroll = Unroll::Full
+            }
             [b"nounroll"] | [b"clang", b"loop", b"unroll", b"disable"] => self.pragmas.unroll = Unroll::By(1),
             [b"unroll", count] | [b"clang", b"loop", b"unroll_count", count] => {
-                self.pragmas.unroll = number(count).map_or(Unroll::Auto, |count| Unroll::By(count.max(1).into()));
+                self.pragmas.unroll =
+                    number(count).map_or(Unroll::Auto, |count| Unroll::By(count.max(1).into()));
             }
             [b"pack"] => self.pragmas.pack = None,
             [b"pack", ref operands @ ..] => {

@@ -52,7 +52,13 @@ impl<'a> TypeWords<'a> {
             Some(named) if !self.has_size() && self.unsigned.is_none() => return Some(named),
             Some(Qualified { ty: Type::CHAR, .. }) if !self.has_size() => Scalar::Char,
             None if self.short && self.longs == 0 => Scalar::Short,
-            None if !self.short && self.longs <= 2 => if self.longs == 0 { Scalar::Int } else { Scalar::Long },
+            None if !self.short && self.longs <= 2 => {
+                if self.longs == 0 {
+                    Scalar::Int
+                } else {
+                    Scalar::Long
+                }
+            }
             _ => return None,
         };
         // Each unsigned type follows its signed one.
@@ -104,9 +110,15 @@ impl<'a> Parser<'_, 'a> {
                 Some(Keyword::Storage(_) | Keyword::Ignored) => {}
                 Some(Keyword::Inline) => attributes.function.is_weak = true,
                 Some(Keyword::Kernel) => attributes.function.is_kernel = true,
-                None if words.is_empty() && token.kind == TokenKind::Ident => match self.check.named_type(token.symbol) {
+                None if words.is_empty() && token.kind == TokenKind::Ident => match self
+                    .check
+                    .named_type(token.symbol)
+                {
                     Some(named) => (words.named, spelling) = (Some(named), Spelling::Typedef(token.symbol)),
-                    None if self.at == start || self.ahead(1).kind == TokenKind::Ident || self.ahead(1).is(Punct::Star) => {
+                    None if self.at == start
+                        || self.ahead(1).kind == TokenKind::Ident
+                        || self.ahead(1).is(Punct::Star) =>
+                    {
                         fail!(token.loc, "unknown type name '{}'", self.check.name(token.symbol))
                     }
                     None => break,
@@ -123,14 +135,25 @@ impl<'a> Parser<'_, 'a> {
         if let Some(space) = base.qualifiers.space {
             add_qualifier(&mut qualifiers, QualifierWord::Space(space), loc)?;
         }
-        base = Qualified { ty: with_access(base.ty, access, loc)?, qualifiers: base.qualifiers.with(qualifiers) };
+        base = Qualified {
+            ty: with_access(base.ty, access, loc)?,
+            qualifiers: base.qualifiers.with(qualifiers),
+        };
         Ok(Specifiers { base, spelling, storage: storage.unwrap_or_default(), attributes })
     }
 
-    fn type_word(&mut self, word: TypeWord, words: &mut TypeWords<'a>, spelling: &mut Spelling, loc: Loc) -> Result<()> {
+    fn type_word(
+        &mut self,
+        word: TypeWord,
+        words: &mut TypeWords<'a>,
+        spelling: &mut Spelling,
+        loc: Loc,
+    ) -> Result<()> {
         let named = match word {
             TypeWord::Void => Type::Void.into(),
-            TypeWord::Struct | TypeWord::Union => self.nested(|parser| parser.record(word == TypeWord::Union))?.into(),
+            TypeWord::Struct | TypeWord::Union => {
+                self.nested(|parser| parser.record(word == TypeWord::Union))?.into()
+            }
             TypeWord::Enum => self.enumeration(spelling)?.into(),
             TypeWord::Typeof => self.nested(|parser| parser.parenthesised(Self::type_or_expression))?,
             TypeWord::Scalar(scalar) if !matches!(scalar, Scalar::Short | Scalar::Int | Scalar::Long) => {
@@ -159,7 +182,10 @@ impl<'a> Parser<'_, 'a> {
         }
         let expr = self.expression()?;
         // The address space is dropped so that the result can declare a private copy.
-        Ok(Qualified { ty: expr.ty, qualifiers: Qualifiers { space: None, align: None, ..expr.place.unwrap_or_default() } })
+        Ok(Qualified {
+            ty: expr.ty,
+            qualifiers: Qualifiers { space: None, align: None, ..expr.place.unwrap_or_default() },
+        })
     }
 
     /// Qualifiers and attributes after a `*`, or inside the brackets of an array parameter.
@@ -206,7 +232,12 @@ impl<'a> Parser<'_, 'a> {
             if let (Type::Record(record), Spelling::Plain) = (specifiers.base.ty, specifiers.spelling)
                 && record.tag.starts_with('(')
             {
-                members.push(Member { name: None, declared: specifiers.base, packing: specifiers.attributes.packing, loc });
+                members.push(Member {
+                    name: None,
+                    declared: specifiers.base,
+                    packing: specifiers.attributes.packing,
+                    loc,
+                });
             }
             return Ok(());
         }
@@ -230,7 +261,8 @@ impl<'a> Parser<'_, 'a> {
         let (loc, tag) = (self.loc(), self.eat_name());
         *spelling = tag.map_or(Spelling::Plain, Spelling::Enum);
         if !self.eat(Punct::LBrace) {
-            return match self.check.scopes.find(Name::Tag(tag.ok_or_else(|| self.expected("a tag or '{'"))?)) {
+            return match self.check.scopes.find(Name::Tag(tag.ok_or_else(|| self.expected("a tag or '{'"))?))
+            {
                 Some(Entity::Tag(ty @ Type::Scalar(_))) => Ok(ty),
                 Some(_) => fail!(loc, "this name was declared as another kind of tag"),
                 None => Ok(Type::UINT),
@@ -238,7 +270,8 @@ impl<'a> Parser<'_, 'a> {
         }
         let (least, greatest) = self.nested(Self::enumerators)?;
         self.attributes(&mut attributes)?;
-        let ty = Type::Scalar(self.check.enumeration_type(least, greatest, attributes.packing.packed, loc)?);
+        let ty =
+            Type::Scalar(self.check.enumeration_type(least, greatest, attributes.packing.packed, loc)?);
         if let Some(tag) = tag {
             if self.check.scopes.find_here(Name::Tag(tag)).is_some() {
                 fail!(loc, "redefinition of 'enum {}'", self.check.name(tag));

@@ -49,7 +49,12 @@ impl Jumps {
     fn named(&mut self, name: Symbol, loc: Loc) -> &mut NamedLabel {
         let label = self.new_label();
         self.has_jumps = true;
-        self.named.entry(name).or_insert(NamedLabel { label, first_use: loc, home: None, outermost_jump: u32::MAX })
+        self.named.entry(name).or_insert(NamedLabel {
+            label,
+            first_use: loc,
+            home: None,
+            outermost_jump: u32::MAX,
+        })
     }
 
     fn innermost(&self) -> u32 {
@@ -171,11 +176,17 @@ impl<'a> Parser<'_, 'a> {
             self.advance();
             let range = if keyword == Keyword::Case { Some(self.constant_range()?) } else { None };
             let label = self.jumps.new_label();
-            let Some(switch) = &mut self.jumps.switch else { fail!(loc, "this label is not inside a switch") };
+            let Some(switch) = &mut self.jumps.switch else {
+                fail!(loc, "this label is not inside a switch")
+            };
             let converted = |number: i128| switch.scalar.number(number as u64 & switch.scalar.ir().ones());
             match range.map(|(low, high)| (converted(low), converted(high))) {
-                Some((low, high)) => switch.cases.extend((low <= high).then_some(Case { low, high, label, loc })),
-                None if switch.default.replace(label).is_some() => fail!(loc, "this switch already has a default"),
+                Some((low, high)) => {
+                    switch.cases.extend((low <= high).then_some(Case { low, high, label, loc }))
+                }
+                None if switch.default.replace(label).is_some() => {
+                    fail!(loc, "this switch already has a default")
+                }
                 None => {}
             }
             label
@@ -231,12 +242,23 @@ impl<'a> Parser<'_, 'a> {
             test = Some(self.parenthesised(Self::condition)?);
             self.expect(Punct::Semicolon)?;
         }
-        out.push(Stmt::Loop(self.check.arena.alloc(Loop { test, tests_last, body, step, next, exit, unroll })));
+        out.push(Stmt::Loop(self.check.arena.alloc(Loop {
+            test,
+            tests_last,
+            body,
+            step,
+            next,
+            exit,
+            unroll,
+        })));
         Ok(())
     }
 
     /// Adds the first clause to `out`, and returns the test and the step.
-    fn for_clauses(&mut self, out: &mut Statements<'a>) -> Result<(Option<ExprRef<'a>>, Option<ExprRef<'a>>)> {
+    fn for_clauses(
+        &mut self,
+        out: &mut Statements<'a>,
+    ) -> Result<(Option<ExprRef<'a>>, Option<ExprRef<'a>>)> {
         if self.starts_declaration() {
             self.declaration(Attributes::default(), out)?;
         } else if !self.eat(Punct::Semicolon) {
@@ -277,7 +299,11 @@ impl<'a> Parser<'_, 'a> {
                 let named = self.jumps.named(name, loc);
                 named.outermost_jump = named.outermost_jump.min(here);
                 let (label, home) = (named.label, named.home.unwrap_or(0));
-                if home == 0 || self.jumps.enclosing.contains(&home) { Ok(label) } else { Err(INTO_EXPRESSION) }
+                if home == 0 || self.jumps.enclosing.contains(&home) {
+                    Ok(label)
+                } else {
+                    Err(INTO_EXPRESSION)
+                }
             }
         };
         target.map(Stmt::Goto).map_err(|message| Error::new(loc, message))
@@ -289,7 +315,9 @@ impl<'a> Parser<'_, 'a> {
         Ok(Stmt::Return(match (value, result) {
             (None, Type::Void) => None,
             (None, _) => fail!(loc, "this function must return a value of type '{result}'"),
-            (Some(value), Type::Void) if value.ty != Type::Void => fail!(loc, "a void function cannot return a value"),
+            (Some(value), Type::Void) if value.ty != Type::Void => {
+                fail!(loc, "a void function cannot return a value")
+            }
             (Some(value), _) => Some(self.check.convert(value, result)?),
         }))
     }

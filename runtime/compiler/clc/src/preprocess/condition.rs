@@ -170,12 +170,20 @@ impl Evaluator<'_> {
             TokenKind::Number => {
                 let text = self.symbols.name(token.symbol);
                 match literal::number(text) {
-                    Ok(Number::Int(bits, _)) => Ok(Value { bits, unsigned: text.contains(['u', 'U']) || bits >> 63 != 0 }),
-                    Ok(Number::Float(..)) => fail!(token.loc, "a condition cannot hold a floating-point number"),
+                    Ok(Number::Int(bits, _)) => {
+                        Ok(Value { bits, unsigned: text.contains(['u', 'U']) || bits >> 63 != 0 })
+                    }
+                    Ok(Number::Float(..)) => {
+                        fail!(token.loc, "a condition cannot hold a floating-point number")
+                    }
                     Err(message) => fail!(token.loc, "{message}"),
                 }
             }
-            _ => fail!(token.loc, "expected a value in this condition, found {}", self.symbols.describe(&token)),
+            _ => fail!(
+                token.loc,
+                "expected a value in this condition, found {}",
+                self.symbols.describe(&token)
+            ),
         }
     }
 }

@@ -38,7 +38,11 @@ impl Preprocessor<'_> {
                 if taken { Ok(()) } else { self.skip_groups() }
             }
             b"elif" | b"elifdef" | b"elifndef" | b"else" | b"endif" => {
-                if self.next_group(&name, &line)? { Ok(()) } else { self.skip_groups() }
+                if self.next_group(&name, &line)? {
+                    Ok(())
+                } else {
+                    self.skip_groups()
+                }
             }
             b"line" => {
                 let line = self.expand_all(&line, name.loc)?;
@@ -55,7 +59,9 @@ impl Preprocessor<'_> {
 
     fn macro_name<'t>(&self, line: &'t [Token], loc: Loc) -> Result<&'t Token> {
         match line.first() {
-            Some(name) if name.kind == TokenKind::Ident && self.symbols.bytes(name.symbol) != b"defined" => Ok(name),
+            Some(name) if name.kind == TokenKind::Ident && self.symbols.bytes(name.symbol) != b"defined" => {
+                Ok(name)
+            }
             other => fail!(other.map_or(loc, |token| token.loc), "expected a macro name"),
         }
     }
@@ -109,11 +115,13 @@ impl Preprocessor<'_> {
 
     fn set_line(&mut self, line: &[Token], loc: Loc) -> Result<()> {
         let digits = line.first().filter(|token| token.kind == TokenKind::Number);
-        let Some(number) = digits.and_then(|token| self.symbols.name(token.symbol).parse::<u32>().ok()) else {
+        let Some(number) = digits.and_then(|token| self.symbols.name(token.symbol).parse::<u32>().ok())
+        else {
             fail!(loc, "expected a line number");
         };
         let here = self.file().lexer.loc();
-        let mut view = View { line_offset: number.wrapping_sub(here.line + 1), ..self.sources.view(here).clone() };
+        let mut view =
+            View { line_offset: number.wrapping_sub(here.line + 1), ..self.sources.view(here).clone() };
         match line.get(1) {
             Some(name) if name.kind == TokenKind::Str => {
                 view.name = String::from_utf8_lossy(&self.string_value(name)?).into();

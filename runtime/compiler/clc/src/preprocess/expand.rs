@@ -313,7 +313,9 @@ impl Preprocessor<'_> {
                 text.push(b' ');
             }
             match token.kind {
-                TokenKind::Str | TokenKind::Char => literal::escape_into(&mut text, self.symbols.spelling(token)),
+                TokenKind::Str | TokenKind::Char => {
+                    literal::escape_into(&mut text, self.symbols.spelling(token))
+                }
                 _ => text.extend_from_slice(self.symbols.spelling(token)),
             }
         }
@@ -343,9 +345,10 @@ impl Macro {
     fn same_as(&self, other: &Self) -> bool {
         let key = |piece: &Piece| (piece.token.kind, piece.token.symbol, piece.stringify, piece.paste);
         match (self, other) {
-            (Self::Text { parameters, body }, Self::Text { parameters: other_parameters, body: other_body }) => {
-                parameters == other_parameters && body.iter().map(key).eq(other_body.iter().map(key))
-            }
+            (
+                Self::Text { parameters, body },
+                Self::Text { parameters: other_parameters, body: other_body },
+            ) => parameters == other_parameters && body.iter().map(key).eq(other_body.iter().map(key)),
             _ => false,
         }
     }

@@ -117,7 +117,8 @@ impl<'p> Preprocessor<'p> {
         self.open(MAIN_FILE.into(), source)?;
         let mut directives = String::new();
         for (name, body) in &self.options.macros {
-            let line = body.as_ref().map_or_else(|| format!("undef {name}"), |body| format!("define {name} {body}"));
+            let line =
+                body.as_ref().map_or_else(|| format!("undef {name}"), |body| format!("define {name} {body}"));
             // The comment keeps a final backslash from joining two options.
             let _ = writeln!(directives, "#{} /**/", line.replace(['\n', '\r'], " "));
         }
@@ -157,7 +158,10 @@ impl<'p> Preprocessor<'p> {
                     fail!(token.loc, "the program has more than {} tokens", limits::TOKENS)
                 }
                 _ => {
-                    self.spend_bytes(self.symbols.spelling(&token).len() * usize::from(token.expanded), token.loc)?;
+                    self.spend_bytes(
+                        self.symbols.spelling(&token).len() * usize::from(token.expanded),
+                        token.loc,
+                    )?;
                     self.output.tokens.push(token);
                 }
             }
@@ -176,7 +180,11 @@ impl<'p> Preprocessor<'p> {
         self.spent.source_bytes += bytes;
         // Printed text is longer than its source by line markers and the spaces between tokens.
         if self.spent.source_bytes > limits::SOURCE_BYTES << usize::from(self.verbatim) {
-            fail!(loc, "the program is larger than {} MiB with its headers and macros", limits::SOURCE_BYTES >> 20);
+            fail!(
+                loc,
+                "the program is larger than {} MiB with its headers and macros",
+                limits::SOURCE_BYTES >> 20
+            );
         }
         Ok(())
     }

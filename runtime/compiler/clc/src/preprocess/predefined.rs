@@ -87,8 +87,10 @@ fn mathematical(name: &str) -> Option<f64> {
 
 /// Channel orders and types, in the order of their `cl_channel_order` and `cl_channel_type` values. A program
 /// may name any of them, whether or not the device has it.
-const CHANNEL_ORDERS: (u32, &str) =
-    (0x10B0, "R A RG RA RGB RGBA BGRA ARGB INTENSITY LUMINANCE Rx RGx RGBx DEPTH DEPTH_STENCIL sRGB sRGBx sRGBA sBGRA ABGR");
+const CHANNEL_ORDERS: (u32, &str) = (
+    0x10B0,
+    "R A RG RA RGB RGBA BGRA ARGB INTENSITY LUMINANCE Rx RGx RGBx DEPTH DEPTH_STENCIL sRGB sRGBx sRGBA sBGRA ABGR",
+);
 const CHANNEL_TYPES: (u32, &str) = (
     0x10D0,
     "SNORM_INT8 SNORM_INT16 UNORM_INT8 UNORM_INT16 UNORM_SHORT_565 UNORM_SHORT_555 UNORM_INT_101010 SIGNED_INT8 \

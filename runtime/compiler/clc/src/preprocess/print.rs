@@ -10,7 +10,8 @@ use crate::source::Loc;
 const LONGEST_GAP: u32 = 8;
 
 pub fn text(unit: &Tokens, tables: &Tables) -> Vec<u8> {
-    let mut printer = Printer { tables, text: Vec::with_capacity(unit.tokens.len() * 6), at: None, line_start: 0 };
+    let mut printer =
+        Printer { tables, text: Vec::with_capacity(unit.tokens.len() * 6), at: None, line_start: 0 };
     let mut pragmas = unit.pragmas.iter().peekable();
     let mut after_macro = false;
     for (index, token) in unit.tokens.iter().enumerate() {
