@@ -1,1 +1,112 @@
-//! Internal to Oxalis: kernels to vectorised work-group functions.
+//! Internal to Oxalis: turns a kernel for one work-item into a function that runs whole work-groups. Its API
+//! changes freely between releases.
+#![forbid(unsafe_code)]
+
+mod divergence;
+mod emit;
+mod flow;
+mod group;
+mod layout;
+mod memory_map;
+mod shape;
+mod variant;
+
+use oxalis_ir::abi::ALIGN;
+use oxalis_ir::{FuncId, Function, Linkage, Loc, Module};
+use serde::{Deserialize, Serialize};
+
+use crate::layout::Layout;
+use crate::memory_map::Allocator;
+pub use crate::variant::{Variant, default_local_size, groups_matter};
+
+/// Which work-items run side by side.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum CodeShape {
+    /// What the cost model expects to be fastest.
+    #[default]
+    Auto,
+    /// One work-item at a time.
+    Scalar,
+    /// This many along dimension 0, a power of two up to 64, if the kernel allows.
+    Lanes(u8),
+    /// This many along dimensions 0 and 1, with a product of at most 64, if the kernel allows.
+    Block(u8, u8),
+}
+
+/// How to lower a kernel.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// See [`CodeShape`].
+    pub shape: CodeShape,
+    /// Panic if a stage leaves invalid IR.
+    pub verify: bool,
+}
+
+/// How much arena the code needs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ArenaSize {
+    fixed: u64,
+    per_chunk: u64,
+    chunk: [u8; 2],
+}
+
+impl ArenaSize {
+    /// The bytes that each thread needs for a launch with this local size.
+    pub fn bytes(&self, local: [u64; 3]) -> u64 {
+        let along = |d: usize| local[d].div_ceil(self.chunk[d].max(1).into());
+        self.fixed + self.per_chunk * along(0) * along(1) * local[2]
+    }
+}
+
+/// Something that the kernel's author might want to know about its code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remark {
+    /// The place that it is about.
+    pub loc: Loc,
+    /// A sentence without its capital and full stop.
+    pub text: String,
+}
+
+/// A kernel ready for instruction selection.
+#[derive(Clone, Debug)]
+pub struct Lowered {
+    /// The functions, with the ids that they had.
+    pub module: Module,
+    /// Has the signature [`oxalis_ir::abi::Entry`].
+    pub entry: FuncId,
+    /// The scratch memory that it needs.
+    pub arena: ArenaSize,
+    /// First the choice of code shape and its reason, then any slow spots.
+    pub remarks: Vec<Remark>,
+}
+
+/// Lowers an optimised kernel. Only the kernel itself may have barriers and queries.
+pub fn lower(module: &Module, kernel: FuncId, variant: Variant, options: &Options) -> Lowered {
+    let mut module = module.clone();
+    let mut arena = Allocator::default();
+    for (id, function) in module.functions.ids().zip(module.functions.values_mut()) {
+        if function.linkage != Linkage::Imported {
+            memory_map::pass_bases(function, &module.globals);
+            if id != kernel {
+                memory_map::move_large_slots(function, &mut arena);
+            }
+        }
+    }
+    let placeholder = Function::new("", &[], oxalis_ir::Type::VOID);
+    let chunk = std::mem::replace(&mut module.functions[kernel], placeholder);
+    let layout = Layout::SCALAR;
+    let remarks = vec![Remark { loc: chunk.loc, text: "one work-item at a time".into() }];
+
+    let mut entry = group::wrap(chunk, variant, layout, &mut arena);
+    oxalis_opt::promote_slots(&mut entry.function);
+    memory_map::move_large_slots(&mut entry.function, &mut arena);
+    let fixed = arena.size().next_multiple_of(ALIGN as u64);
+    entry.place_contexts(fixed);
+    let arena = ArenaSize { fixed, per_chunk: entry.context_size, chunk: layout.size };
+    oxalis_opt::tidy(&mut entry.function, &oxalis_opt::Options { verify: options.verify });
+    module.functions[kernel] = entry.function;
+    if options.verify {
+        oxalis_ir::verify(&module).expect("lowering leaves valid IR");
+    }
+    Lowered { module, entry: kernel, arena, remarks }
+}

@@ -1,0 +1,26 @@
+//! Which work-items run together. A *chunk* is a small rectangle of a work-group, one work-item per lane.
+
+/// The size of a chunk. Lanes go along dimension 0 first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// The work-items along dimensions 0 and 1, both powers of two.
+    pub size: [u8; 2],
+}
+
+impl Layout {
+    /// One work-item at a time.
+    pub const SCALAR: Self = Self { size: [1, 1] };
+
+    /// The work-items in a chunk.
+    pub fn lanes(self) -> u8 {
+        self.size[0] * self.size[1]
+    }
+
+    /// How far each lane is from the first, for a value with these strides.
+    pub fn offsets(self, strides: [i64; 2]) -> impl Iterator<Item = i64> {
+        let row = i64::from(self.size[0]);
+        (0..self.lanes().into()).map(move |lane: i64| {
+            strides[0].wrapping_mul(lane % row).wrapping_add(strides[1].wrapping_mul(lane / row))
+        })
+    }
+}

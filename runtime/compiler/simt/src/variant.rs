@@ -1,0 +1,115 @@
+//! What code may assume about a launch, and the local size to use when the program gives none.
+
+use oxalis_ir::abi::{Header, MAX_WORK_GROUP_SIZE};
+use oxalis_ir::{Function, Module, Op, Query, Space, Type};
+use serde::{Deserialize, Serialize};
+
+/// Offsets within a memory object up to this size fit an `i32`, with room for small displacements.
+pub(crate) const SMALL_OBJECT: u64 = (1 << 31) - (1 << 26);
+
+/// The facts about a launch that its code is compiled for. The default assumes nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Variant {
+    /// The local size, or 0 where it is unknown.
+    pub(crate) local: [u16; 3],
+    /// In the first two dimensions, how many low bits of the local size are known to be clear.
+    pub(crate) local_align: [u8; 2],
+    /// Likewise for the first global id of each work-group.
+    pub(crate) origin_align: [u8; 2],
+    /// The global size in dimension 0 if that is very small, or else 0.
+    pub(crate) narrow: u8,
+    /// Neighbouring work-groups may run as one.
+    pub(crate) merge_groups: bool,
+    /// Every global id fits 31 bits.
+    pub(crate) small_ids: bool,
+    /// No memory object is larger than [`SMALL_OBJECT`].
+    pub(crate) small_objects: bool,
+}
+
+impl Variant {
+    /// The variant for a launch. `groups_matter` comes from [`groups_matter`], and `largest_object` is the size
+    /// of the largest buffer, image or program data that the kernel can reach. Without `specialise`, a kernel
+    /// has at most two variants.
+    pub fn for_launch(header: &Header, groups_matter: bool, largest_object: u64, specialise: bool) -> Self {
+        let small_ids =
+            (0..3).all(|d| header.global_offset[d].saturating_add(header.global_size[d]) < (1 << 31) - 64);
+        let small = small_ids && largest_object <= SMALL_OBJECT;
+        let generic =
+            Self { merge_groups: !groups_matter, small_ids: small, small_objects: small, ..Self::default() };
+        if !specialise {
+            return generic;
+        }
+        let local = header.local_size;
+        let align = |d: usize, size: u64| size.trailing_zeros().min([5, 2][d]) as u8;
+        Self {
+            local: [0, 1, 2].map(|d| if groups_matter || d > 0 && local[d] == 1 { local[d] as u16 } else { 0 }),
+            local_align: [0, 1].map(|d| align(d, local[d])),
+            origin_align: [0, 1].map(|d| align(d, local[d] | header.global_offset[d])),
+            narrow: if header.global_size[0] < 32 { header.global_size[0].next_power_of_two() as u8 } else { 0 },
+            small_ids,
+            ..generic
+        }
+    }
+
+    /// Whether chunks of `step` work-items along one of the first two dimensions fill a work-group exactly.
+    pub(crate) fn divides(&self, dimension: usize, step: u8) -> bool {
+        step.trailing_zeros() <= self.local_align[dimension].into()
+    }
+}
+
+/// Whether a kernel could tell how its work-items are grouped. The module holds only what the kernel reaches.
+pub fn groups_matter(module: &Module) -> bool {
+    let notices = |function: &Function| {
+        let by_instruction = function.insts().any(|inst| match inst.op {
+            Op::Query(Query::LocalId | Query::LocalSize | Query::GroupId | Query::GroupCount, _) => true,
+            Op::Barrier => true,
+            _ => inst.op.mem().is_some_and(|mem| mem.space == Space::Local),
+        });
+        by_instruction
+            || function.uses().any(|value| {
+                function.ty(value) == Type::PTR
+                    && matches!(function[value].op, Op::Global(id) if module.globals[id].space == Space::Local)
+            })
+    };
+    module.functions.values().any(notices)
+}
+
+/// A local size that divides `global`, fills the lanes, and leaves every thread several work-groups.
+pub fn default_local_size(global: [u64; 3], threads: usize, groups_matter: bool) -> [u64; 3] {
+    let items = global.iter().fold(1u64, |product, &size| product.saturating_mul(size));
+    let most = if groups_matter { 256 } else { MAX_WORK_GROUP_SIZE as u64 };
+    let budget = (items / (16 * threads.max(1) as u64)).clamp(32, most);
+    // A few rows let lanes share loads along the second dimension too.
+    let rows = if budget >= 128 { 1 << global[1].trailing_zeros().min(2) } else { 1 };
+    let x = best_divisor(global[0], budget / rows);
+    let y = if x >= 32 { rows } else { best_divisor(global[1], (budget / x).min(256)) };
+    [x, y, 1]
+}
+
+/// A divisor of `size` up to `limit`: the largest of those that fill the most lanes.
+fn best_divisor(size: u64, limit: u64) -> u64 {
+    if size <= limit {
+        return size.max(1);
+    }
+    let step = 1 << size.trailing_zeros().min(5).min(limit.ilog2());
+    // The search is short because it is paid at every launch.
+    let multiples = (1..=(limit / step).min(128)).rev();
+    multiples.map(|multiple| multiple * step).find(|&divisor| size.is_multiple_of(divisor)).unwrap_or(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn default_sizes_divide_and_fit() {
+        let sizes = [1, 2, 7, 31, 64, 500, 1000, 1024, 4099, 65_537, 1 << 23, 3 << 33];
+        for (x, y, matter) in sizes.iter().flat_map(|&x| sizes.map(|y| (x, y, (x + y) % 3 == 0))) {
+            let local = default_local_size([x, y, 3], 2, matter);
+            assert!(x % local[0] == 0 && y % local[1] == 0 && 3 % local[2] == 0, "{x} {y}: {local:?}");
+            assert!(local.iter().product::<u64>() <= MAX_WORK_GROUP_SIZE as u64);
+        }
+        assert_eq!(default_local_size([1 << 23, 1, 1], 2, false), [4096, 1, 1]);
+        assert_eq!(default_local_size([500, 500, 1], 2, false), [500, 4, 1]);
+    }
+}
