@@ -151,10 +151,8 @@ impl Pass<'_> {
         let (function, flow) = (self.function, self.flow);
         let position = flow.position[block];
         let mut waiting = std::mem::take(&mut self.waiting[position]);
-        let mut step = Step {
-            own_mask: waiting.has_source_from(flow.position[flow.parent[block]]),
-            ..Step::default()
-        };
+        let mut step =
+            Step { own_mask: waiting.has_source_from(flow.position[flow.parent[block]]), ..Step::default() };
         if let Some(id) = flow.headed_by(block).filter(|&id| self.result.divergent[id]) {
             step.own_mask = true;
             for &exit in &flow.exits[id] {
@@ -197,7 +195,7 @@ impl Pass<'_> {
         if waiting.has_source_from(self.flow.position[header]) {
             self.changed |= !std::mem::replace(&mut self.result.divergent[id], true);
         }
-        if self.result.divergent[id] {
+        if self.result.divergent[id] || self.flow.exits[id].is_empty() {
             self.go_to_first(waiting);
         }
     }

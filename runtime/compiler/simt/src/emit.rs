@@ -1,6 +1,6 @@
 //! Small pieces of code that several stages write: variables, loops and conditionals.
 
-use oxalis_ir::{BinaryOp, Block, Builder, Mem, Op, Space, Type, Value, Wrap};
+use oxalis_ir::{BinaryOp, Block, Builder, Edge, Mem, Op, Space, Terminator, Type, Value, Wrap};
 
 /// An access to memory that only this thread sees.
 pub const PRIVATE: Mem = Mem::new(Space::Private, 1);
@@ -59,9 +59,9 @@ pub fn go_on_if(out: &mut Builder<'_>, condition: Value, otherwise: Block) {
 }
 
 /// Goes back to `header` if `condition` holds, and on in a new block if not.
-pub fn repeat_if(out: &mut Builder<'_>, condition: Value, header: Block) {
+pub fn repeat_if(out: &mut Builder<'_>, condition: Value, header: Block, args: &[Value]) {
     let block = out.add_block();
-    out.branch(condition, header, block);
+    out.terminate(Terminator::Branch(condition, [Edge::new(header, args), Edge::new(block, &[])]));
     out.block = block;
 }
 

@@ -4,7 +4,9 @@
 //! preheader. So every edge but a back edge goes forwards, and each loop and each subtree is one run of blocks.
 
 use oxalis_ir::cfg::{Cfg, Dominators, Loop, Loops};
-use oxalis_ir::{Args, Block, Edge, Function, Id, IdVec, Terminator, Type, Value};
+use oxalis_ir::{Args, Block, Edge, Function, IdVec, Terminator, Type, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 /// The structure of a reducible function.
 pub struct Flow {
@@ -22,6 +24,8 @@ pub struct Flow {
     pub exits: IdVec<Loop, Vec<Block>>,
     /// The block that defines each value; the entry for floating ones.
     pub home: IdVec<Value, Block>,
+    /// The arguments that each block parameter receives, with the blocks that pass them.
+    pub incoming: Incoming,
 }
 
 /// Gives the function one return, and each loop a preheader and a latch that only jump to its header.
@@ -74,6 +78,22 @@ pub fn homes(function: &Function, blocks: &[Block]) -> IdVec<Value, Block> {
     home
 }
 
+/// For each block parameter, the arguments that it receives and the blocks that pass them.
+pub type Incoming = FxHashMap<Value, SmallVec<[(Value, Block); 2]>>;
+
+/// Collects the arguments on the edges from some blocks, in the blocks' order.
+pub fn incoming(function: &Function, blocks: &[Block]) -> Incoming {
+    let mut incoming = Incoming::default();
+    for &block in blocks {
+        for edge in function[block].terminator.edges() {
+            for (&param, &arg) in function[edge.to].params.iter().zip(&edge.args) {
+                incoming.entry(param).or_default().push((arg, block));
+            }
+        }
+    }
+    incoming
+}
+
 impl Flow {
     /// Orders the blocks of a function that [`canonicalise`] has accepted.
     pub fn of(function: &Function) -> Self {
@@ -109,8 +129,15 @@ impl Flow {
             end[block] = position[block] + 1;
             order[position[block]] = block;
         }
-        let home = homes(function, &order);
-        Self { order, position, end, parent, loops, exits, home }
+        let (home, incoming) = Default::default();
+        let mut flow = Self { order, position, end, parent, loops, exits, home, incoming };
+        flow.find_values(function);
+        flow
+    }
+
+    /// Takes note of values added since, as long as the edges are the same.
+    pub fn find_values(&mut self, function: &Function) {
+        (self.home, self.incoming) = (homes(function, &self.order), incoming(function, &self.order));
     }
 
     /// The loop that a block is the header of.
@@ -130,8 +157,7 @@ impl Flow {
 
     /// The loops, from the inside out, that define `value` but do not hold `block`.
     pub fn loops_left(&self, value: Value, block: Block) -> impl Iterator<Item = Loop> + '_ {
-        let home = if value.index() < self.home.len() { self.home[value] } else { Function::ENTRY };
-        self.loops.around(home).take_while(move |&id| {
+        self.loops.around(self.home[value]).take_while(move |&id| {
             let header = self.loops[id].header;
             !(self.position[header]..self.end[header]).contains(&self.position[block])
         })

@@ -5,11 +5,19 @@
 pub struct Layout {
     /// The work-items along dimensions 0 and 1, both powers of two.
     pub size: [u8; 2],
+    /// The kernel's own vectors stay whole, one work-item's after another's, instead of becoming one value per
+    /// component.
+    pub packed: bool,
 }
 
 impl Layout {
     /// One work-item at a time.
-    pub const SCALAR: Self = Self { size: [1, 1] };
+    pub const SCALAR: Self = Self::split(1, 1);
+
+    /// A layout with one value per component.
+    pub const fn split(x: u8, y: u8) -> Self {
+        Self { size: [x, y], packed: false }
+    }
 
     /// The work-items in a chunk.
     pub fn lanes(self) -> u8 {

@@ -2,22 +2,30 @@
 //! changes freely between releases.
 #![forbid(unsafe_code)]
 
+mod choice;
 mod divergence;
 mod emit;
 mod flow;
 mod group;
+mod guess;
 mod layout;
 mod memory_map;
+mod offsets;
+mod plan;
+mod private;
+mod roots;
 mod shape;
 mod variant;
+mod widen;
 
 use oxalis_ir::abi::ALIGN;
-use oxalis_ir::{FuncId, Function, Linkage, Loc, Module};
+use oxalis_ir::{FuncId, Function, Linkage, Loc, Module, Op};
 use serde::{Deserialize, Serialize};
 
 use crate::layout::Layout;
 use crate::memory_map::Allocator;
-pub use crate::variant::{Variant, default_local_size, groups_matter};
+use crate::plan::Prepared;
+pub use crate::variant::{Variant, default_local_size};
 
 /// Which work-items run side by side.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -31,6 +39,8 @@ pub enum CodeShape {
     Lanes(u8),
     /// This many along dimensions 0 and 1, with a product of at most 64, if the kernel allows.
     Block(u8, u8),
+    /// This many along dimension 0, or as many as fit, with the kernel's own vectors kept whole.
+    Packed(u8),
 }
 
 /// How to lower a kernel.
@@ -82,6 +92,7 @@ pub struct Lowered {
 
 /// Lowers an optimised kernel. Only the kernel itself may have barriers and queries.
 pub fn lower(module: &Module, kernel: FuncId, variant: Variant, options: &Options) -> Lowered {
+    let passes = oxalis_opt::Options { verify: options.verify };
     let mut module = module.clone();
     let mut arena = Allocator::default();
     for (id, function) in module.functions.ids().zip(module.functions.values_mut()) {
@@ -94,8 +105,20 @@ pub fn lower(module: &Module, kernel: FuncId, variant: Variant, options: &Option
     }
     let placeholder = Function::new("", &[], oxalis_ir::Type::VOID);
     let chunk = std::mem::replace(&mut module.functions[kernel], placeholder);
-    let layout = Layout::SCALAR;
-    let remarks = vec![Remark { loc: chunk.loc, text: "one work-item at a time".into() }];
+    let prepared =
+        (options.shape != CodeShape::Scalar).then(|| Prepared::new(chunk.clone(), variant)).flatten();
+    let (plan, remarks) = choice::choose(prepared.as_ref(), options.shape, chunk.loc);
+    let (chunk, layout) = plan.map_or((chunk, Layout::SCALAR), |plan| {
+        let mut wide = widen::widen(&plan);
+        oxalis_opt::promote_slots(&mut wide);
+        if options.verify {
+            oxalis_ir::verify_function(&wide).expect("widening leaves valid IR");
+        }
+        if wide.insts().any(|inst| inst.op == Op::Barrier) {
+            oxalis_opt::clean(&mut wide, &passes);
+        }
+        (wide, plan.layout)
+    });
 
     let mut entry = group::wrap(chunk, variant, layout, &mut arena);
     oxalis_opt::promote_slots(&mut entry.function);
@@ -103,7 +126,7 @@ pub fn lower(module: &Module, kernel: FuncId, variant: Variant, options: &Option
     let fixed = arena.size().next_multiple_of(ALIGN as u64);
     entry.place_contexts(fixed);
     let arena = ArenaSize { fixed, per_chunk: entry.context_size, chunk: layout.size };
-    oxalis_opt::tidy(&mut entry.function, &oxalis_opt::Options { verify: options.verify });
+    oxalis_opt::tidy(&mut entry.function, &passes);
     module.functions[kernel] = entry.function;
     if options.verify {
         oxalis_ir::verify(&module).expect("lowering leaves valid IR");

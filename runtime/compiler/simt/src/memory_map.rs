@@ -4,9 +4,7 @@
 //! recurse, so each function's large slots have one fixed place in the arena.
 
 use oxalis_ir::abi::ALIGN;
-use oxalis_ir::{
-    BinaryOp, Builder, Function, Global, GlobalId, IdVec, Op, SlotData, Space, Type, Value,
-};
+use oxalis_ir::{BinaryOp, Builder, Function, Global, GlobalId, IdVec, Op, SlotData, Space, Type, Value};
 
 /// How many parameters [`pass_bases`] adds.
 pub const BASES: usize = 3;
@@ -33,7 +31,10 @@ impl Allocator {
     /// Reserves a slot's bytes, with room to align them.
     pub fn place(&mut self, slot: SlotData) -> Place {
         let (align, most) = (u64::from(slot.align), ALIGN as u64);
-        Place { offset: self.reserve(u64::from(slot.size) + align.saturating_sub(most), align.min(most)), align }
+        Place {
+            offset: self.reserve(u64::from(slot.size) + align.saturating_sub(most), align.min(most)),
+            align,
+        }
     }
 
     /// The size of the block, rounded so that another can follow it.
@@ -109,7 +110,10 @@ pub fn move_large_slots(function: &mut Function, arena: &mut Allocator) {
 }
 
 /// Replaces floating values by what `compute` writes at the start of the function.
-fn replace_floating(function: &mut Function, mut compute: impl FnMut(&mut Builder<'_>, &Op) -> Option<Value>) {
+fn replace_floating(
+    function: &mut Function,
+    mut compute: impl FnMut(&mut Builder<'_>, &Op) -> Option<Value>,
+) {
     let addresses = |value: &Value| matches!(function[*value].op, Op::Slot(_) | Op::Global(_));
     let mut used: Vec<Value> = function.uses().filter(addresses).collect();
     used.sort_unstable();

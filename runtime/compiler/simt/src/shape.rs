@@ -78,7 +78,8 @@ impl Shape {
     pub fn changing_bits(self, layout: Layout) -> Option<u32> {
         let Self::Affine { align, .. } = self else { return None };
         let [x, y] = self.known_strides()?.map(|stride| u16::try_from(stride).ok());
-        let span = u32::from(x?) * u32::from(layout.size[0] - 1) + u32::from(y?) * u32::from(layout.size[1] - 1);
+        let span =
+            u32::from(x?) * u32::from(layout.size[0] - 1) + u32::from(y?) * u32::from(layout.size[1] - 1);
         Some(u32::BITS - span.leading_zeros()).filter(|&bits| bits <= align.into())
     }
 

@@ -1,7 +1,6 @@
 //! What code may assume about a launch, and the local size to use when the program gives none.
 
 use oxalis_ir::abi::{Header, MAX_WORK_GROUP_SIZE};
-use oxalis_ir::{Function, Module, Op, Query, Space, Type};
 use serde::{Deserialize, Serialize};
 
 /// Offsets within a memory object up to this size fit an `i32`, with room for small displacements.
@@ -27,9 +26,9 @@ pub struct Variant {
 }
 
 impl Variant {
-    /// The variant for a launch. `groups_matter` comes from [`groups_matter`], and `largest_object` is the size
-    /// of the largest buffer, image or program data that the kernel can reach. Without `specialise`, a kernel
-    /// has at most two variants.
+    /// The variant for a launch. `groups_matter` unless the kernel has no barrier, local memory, local id or
+    /// group query. `largest_object` bounds the size of the buffers, images and program data that it can
+    /// reach. Without `specialise`, a kernel has at most two variants.
     pub fn for_launch(header: &Header, groups_matter: bool, largest_object: u64, specialise: bool) -> Self {
         let small_ids =
             (0..3).all(|d| header.global_offset[d].saturating_add(header.global_size[d]) < (1 << 31) - 64);
@@ -42,10 +41,15 @@ impl Variant {
         let local = header.local_size;
         let align = |d: usize, size: u64| size.trailing_zeros().min([5, 2][d]) as u8;
         Self {
-            local: [0, 1, 2].map(|d| if groups_matter || d > 0 && local[d] == 1 { local[d] as u16 } else { 0 }),
+            local: [0, 1, 2]
+                .map(|d| if groups_matter || d > 0 && local[d] == 1 { local[d] as u16 } else { 0 }),
             local_align: [0, 1].map(|d| align(d, local[d])),
             origin_align: [0, 1].map(|d| align(d, local[d] | header.global_offset[d])),
-            narrow: if header.global_size[0] < 32 { header.global_size[0].next_power_of_two() as u8 } else { 0 },
+            narrow: if header.global_size[0] < 32 {
+                header.global_size[0].next_power_of_two() as u8
+            } else {
+                0
+            },
             small_ids,
             ..generic
         }
@@ -55,23 +59,6 @@ impl Variant {
     pub(crate) fn divides(&self, dimension: usize, step: u8) -> bool {
         step.trailing_zeros() <= self.local_align[dimension].into()
     }
-}
-
-/// Whether a kernel could tell how its work-items are grouped. The module holds only what the kernel reaches.
-pub fn groups_matter(module: &Module) -> bool {
-    let notices = |function: &Function| {
-        let by_instruction = function.insts().any(|inst| match inst.op {
-            Op::Query(Query::LocalId | Query::LocalSize | Query::GroupId | Query::GroupCount, _) => true,
-            Op::Barrier => true,
-            _ => inst.op.mem().is_some_and(|mem| mem.space == Space::Local),
-        });
-        by_instruction
-            || function.uses().any(|value| {
-                function.ty(value) == Type::PTR
-                    && matches!(function[value].op, Op::Global(id) if module.globals[id].space == Space::Local)
-            })
-    };
-    module.functions.values().any(notices)
 }
 
 /// A local size that divides `global`, fills the lanes, and leaves every thread several work-groups.

@@ -137,7 +137,7 @@ impl Barriers {
         let mut params = vec![Shape::UNIFORM; function.params().len() - per_chunk];
         params.resize(function.params().len(), Shape::Varying);
         let ids = [Shape::Varying; 3];
-        let sources = Sources { layout: Layout { size: [2, 2] }, local: ids, global: ids, params };
+        let sources = Sources { layout: Layout::split(2, 2), local: ids, global: ids, params };
         let divergence = Divergence::of(function, &flow, &sources);
         let converged = divergence.converged(&flow);
         self.may_part = self.resumes.iter().any(|&block| !converged[block]);

@@ -4,7 +4,9 @@
 //! the kernel cannot tell.
 
 use oxalis_ir::abi::{ArgLayout, Header};
-use oxalis_ir::{ArgKind, BinaryOp, Block, Builder, CastOp, CompareOp, Function, Mem, Query, Scalar, Space, Type, Value};
+use oxalis_ir::{
+    ArgKind, BinaryOp, Block, Builder, CastOp, CompareOp, Function, Mem, Query, Scalar, Space, Type, Value,
+};
 
 use crate::Variant;
 use crate::emit::{Variable, exact, next_block, repeat_if};
@@ -123,7 +125,7 @@ impl Grid {
         let remaining = out.binary(BinaryOp::Sub, before, self.run);
         self.remaining.set(out, remaining);
         let more = out.compare(CompareOp::Ne, remaining, zero);
-        repeat_if(out, more, self.header);
+        repeat_if(out, more, self.header, &[]);
     }
 
     fn step(&self, d: usize) -> u64 {
@@ -151,7 +153,7 @@ impl Grid {
             let next = exact(out, BinaryOp::Add, chunks.local[d], step);
             counter.set(out, next);
             let more = out.compare(CompareOp::SLt, next, self.extent[d]);
-            repeat_if(out, more, header);
+            repeat_if(out, more, header, &[]);
         }
     }
 
@@ -165,7 +167,9 @@ impl Grid {
         match query {
             Query::LocalId => chunks.local[d],
             Query::GroupId => self.group[d],
-            Query::GlobalId if self.variant.small_ids => exact(out, BinaryOp::Add, self.origin[d], chunks.local[d]),
+            Query::GlobalId if self.variant.small_ids => {
+                exact(out, BinaryOp::Add, self.origin[d], chunks.local[d])
+            }
             Query::GlobalId => out.binary(BinaryOp::Add, self.origin[d], chunks.local[d]),
             _ => header_field(out, self.launch, self.variant, query, d),
         }

@@ -114,7 +114,8 @@ impl Wrapper<'_> {
 
     /// One region per resume point, unless they overlap so much that one for all the barriers is better.
     fn regions(&self) -> Vec<(Vec<usize>, Vec<Block>)> {
-        let size = |blocks: &[Block]| blocks.iter().map(|&block| self.source[block].insts.len() + 1).sum::<usize>();
+        let size =
+            |blocks: &[Block]| blocks.iter().map(|&block| self.source[block].insts.len() + 1).sum::<usize>();
         let region = |entries: Vec<usize>| {
             let blocks = self.barriers.region(self.source, &entries);
             (entries, blocks)
@@ -140,7 +141,8 @@ impl Wrapper<'_> {
     fn chunk_loop(&mut self, entries: &[usize], blocks: &[Block], state: Option<i64>) {
         let out = &mut self.out;
         let prologue = out.block;
-        let current = if let [only] = *entries { out.constant(Type::I32, only as u64) } else { self.next.get(out) };
+        let current =
+            if let [only] = *entries { out.constant(Type::I32, only as u64) } else { self.next.get(out) };
         self.next.clear(out);
         let cursor = Variable::holding(out, self.contexts);
         let chunks = self.grid.open_chunks(out);
@@ -164,7 +166,9 @@ impl Wrapper<'_> {
         self.grid.close_chunks(&mut self.out, &chunks);
         let mut choices: Vec<_> = exits.into_iter().map(|exit| (exit, self.targets[exit])).collect();
         // No chunk may have waited here, and a region that never ends has no exit.
-        if (state.is_some() || choices.is_empty()) && choices.first().is_none_or(|choice| choice.0 != RETURNED) {
+        if (state.is_some() || choices.is_empty())
+            && choices.first().is_none_or(|choice| choice.0 != RETURNED)
+        {
             choices.insert(0, (RETURNED, self.targets[RETURNED]));
         }
         let next = self.next.get(&mut self.out);

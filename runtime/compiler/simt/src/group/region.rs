@@ -88,7 +88,8 @@ impl<'w> Copier<'_, 'w> {
                 if self.is_defined_here(value) {
                     let restored = self.restore(value);
                     let out = &mut self.wrapper.out;
-                    let variable = self.variables.entry(value).or_insert_with(|| Variable::new(out, source.ty(value)));
+                    let variable =
+                        self.variables.entry(value).or_insert_with(|| Variable::new(out, source.ty(value)));
                     variable.set(out, restored);
                 }
             }
@@ -141,7 +142,8 @@ impl<'w> Copier<'_, 'w> {
         if let Op::Query(query, dimension) = inst.op {
             return grid.answer(out, self.frame.chunks, query, dimension.into());
         }
-        plain_atomic(out, &inst.op, inst.ty, &args).unwrap_or_else(|| out.push(inst.op.clone(), inst.ty, &args))
+        plain_atomic(out, &inst.op, inst.ty, &args)
+            .unwrap_or_else(|| out.push(inst.op.clone(), inst.ty, &args))
     }
 
     fn define(&mut self, value: Value, new: Value) {

@@ -1,0 +1,89 @@
+//! Rearranging lanes and bits.
+
+use oxalis_ir::{BinaryOp, Builder, CastOp, Scalar, Value};
+use smallvec::SmallVec;
+
+use super::forms::Parts;
+
+/// Some lanes of a vector, in any order.
+pub fn pick(out: &mut Builder<'_>, vector: Value, lanes: impl Iterator<Item = u8>) -> Value {
+    let picks: SmallVec<[u8; 64]> = lanes.collect();
+    let ty = out.ty(vector);
+    match picks[..] {
+        _ if picks.iter().copied().eq(0..ty.lanes) => vector,
+        [only] => out.extract(vector, only),
+        _ if !ty.is_vector() => out.splat(picks.len() as u8, vector),
+        _ => out.shuffle(vector, vector, &picks),
+    }
+}
+
+/// A run of lanes.
+pub fn slice(out: &mut Builder<'_>, vector: Value, first: u8, count: u8) -> Value {
+    pick(out, vector, first..first + count)
+}
+
+/// Repeats each lane until there are `lanes` in all.
+pub fn repeat_lanes(out: &mut Builder<'_>, vector: Value, lanes: u8) -> Value {
+    let times = lanes / out.ty(vector).lanes;
+    pick(out, vector, (0..lanes).map(|lane| lane / times))
+}
+
+/// Joins values of one type end to end.
+pub fn concat(out: &mut Builder<'_>, pieces: &[Value]) -> Value {
+    let lanes = out.ty(pieces[0]).lanes;
+    if lanes == 1 || pieces.len() == 1 {
+        return out.build(pieces);
+    }
+    let half = pieces.len().next_power_of_two() / 2;
+    let (low, high) = (concat(out, &pieces[..half]), concat(out, &pieces[half..]));
+    let (low_lanes, high_lanes) = (out.ty(low).lanes, out.ty(high).lanes);
+    let high = pick(out, high, (0..low_lanes).map(|lane| lane.min(high_lanes - 1)));
+    out.shuffle(low, high, &(0..low_lanes + high_lanes).collect::<SmallVec<[u8; 64]>>())
+}
+
+/// Lays components out as in memory: all of the first lane's, then all of the next lane's.
+pub fn interleave(out: &mut Builder<'_>, components: &[Value]) -> Value {
+    let (count, lanes) = (components.len() as u8, out.ty(components[0]).lanes);
+    let joined = concat(out, components);
+    pick(out, joined, (0..count * lanes).map(|index| index % count * lanes + index / count))
+}
+
+/// The reverse of [`interleave`].
+pub fn deinterleave(out: &mut Builder<'_>, vector: Value, count: u8) -> Parts {
+    let lanes = out.ty(vector).lanes / count;
+    (0..count).map(|component| pick(out, vector, (0..lanes).map(|lane| lane * count + component))).collect()
+}
+
+/// Reads the bytes of some components as components of another size.
+pub fn recut(out: &mut Builder<'_>, components: &[Value], to: Scalar) -> Parts {
+    let from = out.ty(components[0]);
+    let integer = |elem: Scalar| Scalar::int(elem.bits()).expect("bools are never bitcast");
+    let (old, new) = (from.elem.bits(), to.bits());
+    let mut results = Parts::new();
+    for group in components.chunks((new / old).max(1) as usize) {
+        if old == new {
+            results.push(group[0]);
+            continue;
+        }
+        let bits: Parts =
+            group.iter().map(|&part| out.bitcast(from.with_elem(integer(from.elem)), part)).collect();
+        let shift = |out: &mut Builder<'_>, op, value, count: u32| match count {
+            0 => value,
+            _ => out.binary_constant(op, value, count.into()),
+        };
+        for index in 0..old / new {
+            let low = shift(out, BinaryOp::LShr, bits[0], index * new);
+            results.push(out.cast(CastOp::Trunc, integer(to), low));
+        }
+        if new > old {
+            let mut whole = None;
+            for (index, part) in (0..).zip(bits) {
+                let extended = out.cast(CastOp::ZExt, integer(to), part);
+                let placed = shift(out, BinaryOp::Shl, extended, index * old);
+                whole = Some(whole.map_or(placed, |whole| out.binary(BinaryOp::Or, whole, placed)));
+            }
+            results.extend(whole);
+        }
+    }
+    results.into_iter().map(|part| out.bitcast(from.with_elem(to), part)).collect()
+}
