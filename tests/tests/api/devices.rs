@@ -1,0 +1,129 @@
+//! The platform, the device, sub-devices and contexts of several devices.
+
+use crate::process::alone_with;
+use crate::support::*;
+
+fn partition(parent: &Device, properties: &[isize]) -> client::Result<Vec<Device>> {
+    let (mut handles, mut count) = ([null_mut(); 8], 0);
+    unsafe {
+        call!(clCreateSubDevices(parent.raw(), properties.as_ptr(), 8, handles.as_mut_ptr(), &mut count))
+    }?;
+    Ok(handles[..count as usize].iter().map(|&raw| unsafe { Device::from_raw(raw) }).collect())
+}
+
+#[test]
+fn the_device_is_found_as_a_cpu_only() {
+    let find = |kind| {
+        let mut count = 9;
+        (code(unsafe { call!(clGetDeviceIDs(platform().raw(), kind, 0, null_mut(), &mut count)) }), count)
+    };
+    for kind in [
+        CL_DEVICE_TYPE_CPU,
+        CL_DEVICE_TYPE_DEFAULT,
+        CL_DEVICE_TYPE_ALL,
+        CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU,
+    ] {
+        assert_eq!(find(kind), (CL_SUCCESS, 1));
+    }
+    assert_eq!(find(CL_DEVICE_TYPE_GPU), (CL_DEVICE_NOT_FOUND, 0));
+    assert_eq!(find(0).0, CL_INVALID_DEVICE_TYPE);
+    assert_eq!(device().info::<u64>(CL_DEVICE_TYPE).unwrap(), CL_DEVICE_TYPE_CPU);
+}
+
+#[test]
+fn every_core_query_is_answered() {
+    let reserved = [0x105F, 0x106A, 0x106B, 0x106C, 0x106D, 0x106E];
+    for name in
+        (CL_DEVICE_TYPE..=CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED).filter(|name| !reserved.contains(name))
+    {
+        assert_eq!(code(device().info_list::<u8>(name)), CL_SUCCESS, "{name:#x}");
+    }
+    assert!(device().info_text(CL_DEVICE_VERSION).unwrap().starts_with("OpenCL 3.0 "));
+}
+
+#[test]
+fn what_the_device_lists_is_defined_in_the_language() {
+    let names = |query| -> Vec<String> {
+        let entries = device().info_list::<[u8; size_of::<cl_name_version>()]>(query).unwrap();
+        entries
+            .iter()
+            .map(|entry| String::from_utf8_lossy(&entry[4..]).trim_end_matches('\0').into())
+            .collect()
+    };
+    let extensions = names(CL_DEVICE_EXTENSIONS_WITH_VERSION);
+    assert_eq!(extensions.join(" "), device().info_text(CL_DEVICE_EXTENSIONS).unwrap());
+    let of_the_api = platform().info_text(CL_PLATFORM_EXTENSIONS).unwrap();
+    let macros = extensions
+        .into_iter()
+        .filter(|name| !of_the_api.contains(name))
+        .chain(names(CL_DEVICE_OPENCL_C_FEATURES));
+    let source: String = macros.map(|name| format!("#ifndef {name}\n#error {name}\n#endif\n")).collect();
+    assert!(source.contains("cl_khr_fp64") && source.contains("__opencl_c_images"));
+    oxalis_tests::build(source, "-cl-std=CL3.0");
+}
+
+#[test]
+fn the_timers_share_the_clock_of_events() {
+    let now = || {
+        let (mut on_device, mut on_host) = (0, 1);
+        assert_code!(CL_SUCCESS, clGetDeviceAndHostTimer(device().raw(), &mut on_device, &mut on_host));
+        assert_eq!(on_device, on_host);
+        on_host
+    };
+    let (queue, before) = (context().queue(CL_QUEUE_PROFILING_ENABLE).unwrap(), now());
+    let times = queue.write(&context().empty_buffer(4).unwrap(), &[1]).unwrap().times().unwrap();
+    assert!([before, times.queued, times.submit, times.start, times.end, now()].is_sorted());
+}
+
+#[test]
+fn sub_devices_describe_their_origin() {
+    alone_with("devices::sub_devices_describe_their_origin", &[("OXALIS_THREADS", "5")], || {
+        let units = |devices: &[Device]| -> Vec<u32> {
+            devices.iter().map(|device| device.info(CL_DEVICE_MAX_COMPUTE_UNITS).unwrap()).collect()
+        };
+        assert_eq!(units(&partition(&device(), &[CL_DEVICE_PARTITION_EQUALLY, 2, 0]).unwrap()), [2, 2]);
+        let by_counts = [CL_DEVICE_PARTITION_BY_COUNTS, 1, 3, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0];
+        let parts = partition(&device(), &by_counts).unwrap();
+        assert_eq!(units(&parts), [1, 3]);
+        assert_eq!(parts[1].info_list::<isize>(CL_DEVICE_PARTITION_TYPE).unwrap(), by_counts);
+        let nested = partition(&parts[1], &[CL_DEVICE_PARTITION_EQUALLY, 1, 0]).unwrap();
+        assert_eq!(nested[2].info::<usize>(CL_DEVICE_PARENT_DEVICE).unwrap(), parts[1].raw() as usize);
+
+        let refusal = |properties| code(partition(&device(), properties));
+        assert_eq!(refusal(&[CL_DEVICE_PARTITION_BY_COUNTS, 3, 3, 0, 0]), CL_INVALID_DEVICE_PARTITION_COUNT);
+        assert_eq!(refusal(&[CL_DEVICE_PARTITION_BY_COUNTS, -1, 0, 0]), CL_INVALID_DEVICE_PARTITION_COUNT);
+        assert_eq!(refusal(&[CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, 1, 0]), CL_INVALID_VALUE);
+    });
+}
+
+#[test]
+fn a_context_of_two_devices_shares_programs_memory_and_events() {
+    let name = "devices::a_context_of_two_devices_shares_programs_memory_and_events";
+    alone_with(name, &[("OXALIS_THREADS", "2")], || {
+        let parts = partition(&device(), &[CL_DEVICE_PARTITION_EQUALLY, 1, 0]).unwrap();
+        let listed = [parts[0].raw(), parts[1].raw(), parts[0].raw()];
+        let context = unsafe {
+            Context::from_raw(table().clCreateContext.unwrap()(
+                null(),
+                3,
+                listed.as_ptr(),
+                None,
+                null_mut(),
+                null_mut(),
+            ))
+        };
+        drop(parts);
+        assert_eq!(context.info::<u32>(CL_CONTEXT_NUM_DEVICES).unwrap(), 2);
+        assert_code!(CL_INVALID_DEVICE, new clCreateCommandQueue(context.raw(), device().raw(), 0));
+
+        let program = context.build("kernel void twice(global int *x) { *x *= 2; }", "").unwrap();
+        assert_eq!(program.info_list::<usize>(CL_PROGRAM_BINARY_SIZES).unwrap().len(), 2);
+        let (mut kernel, number) = (program.kernel("twice").unwrap(), context.buffer(&[3]).unwrap());
+        kernel.set_arg(0, (&number).into()).unwrap();
+        let [first, second] = [listed[0], listed[1]].map(|device| unsafe {
+            Queue::from_raw(call!(new clCreateCommandQueue(context.raw(), device, 0)).unwrap())
+        });
+        second.launch(&kernel, 1, &[&first.launch(&kernel, 1, &[]).unwrap()]).unwrap();
+        assert_eq!(contents::<i32>(&second, &number), [12]);
+    });
+}
