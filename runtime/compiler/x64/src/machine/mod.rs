@@ -80,6 +80,10 @@ pub enum Rm {
 }
 
 impl Rm {
+    pub fn is_scratch(self) -> bool {
+        matches!(self, Rm::Mem(Mem { base: Base::Scratch, .. }))
+    }
+
     pub fn reg(self) -> Option<Reg> {
         match self {
             Rm::Reg(reg) if reg != NO_REG => Some(reg),

@@ -1,7 +1,7 @@
 //! Turns a load that one later instruction of its block uses into that instruction's memory operand.
 
 use crate::machine::table::{COMMUTES, COPIES, EFFECT, REG};
-use crate::machine::{Base, Form, Function, Inst, Mem, NO_REG, Reg, Rm, fma};
+use crate::machine::{Form, Function, Inst, Mem, NO_REG, Reg, Rm, fma};
 
 #[derive(Clone, Copy)]
 struct Load {
@@ -20,7 +20,7 @@ struct Folder {
 }
 
 fn clock_of(operand: Rm) -> usize {
-    usize::from(matches!(operand, Rm::Mem(Mem { base: Base::Scratch, .. })))
+    usize::from(operand.is_scratch())
 }
 
 pub fn loads(function: &mut Function) {

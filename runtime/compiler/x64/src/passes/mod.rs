@@ -3,11 +3,13 @@
 mod dead;
 mod fold;
 mod operands;
+mod schedule;
 
 use crate::machine::{Function, Pool};
 
 pub fn run(function: &mut Function, pool: &Pool) {
     dead::remove(function);
     fold::loads(function);
+    schedule::run(function);
     operands::arrange(function, pool);
 }

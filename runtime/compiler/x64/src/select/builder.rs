@@ -51,15 +51,11 @@ impl State<'_> {
     }
 
     fn append(&mut self, inst: Inst) {
-        if inst.has(EFFECT) && !is_scratch(inst.b) {
+        if inst.has(EFFECT) && !inst.b.is_scratch() {
             self.clock += 1;
         }
         self.function.blocks[self.current].insts.push(inst);
     }
-}
-
-fn is_scratch(operand: Rm) -> bool {
-    matches!(operand, Rm::Mem(Mem { base: Base::Scratch, .. }))
 }
 
 pub struct Builder<'p>(RefCell<State<'p>>);
@@ -198,7 +194,7 @@ impl<'p> Builder<'p> {
     pub fn define(&self, inst: Inst) -> Reg {
         let state = &mut *self.0.borrow_mut();
         let row = inst.op.row();
-        let reusable = !row.has(EFFECT | TESTS | SETS) && !is_scratch(inst.b);
+        let reusable = !row.has(EFFECT | TESTS | SETS) && !inst.b.is_scratch();
         let key = (inst, if inst.reads_memory() { state.clock } else { 0 });
         if reusable && let Some(&reg) = state.available.get(&key) {
             return reg;

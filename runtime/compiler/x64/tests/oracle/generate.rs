@@ -32,7 +32,7 @@ impl Random {
         let near_a_tie = power | power >> 24 | power >> 53 | self.bits() & 1;
         let choices = [0, 1, u64::MAX, power, power - 1, power.wrapping_neg(), near_a_tie, self.bits() % 40];
         let integer =
-            if self.below(3) == 0 { self.bits() >> self.below(3) * 13 } else { self.pick(&choices) };
+            if self.below(3) == 0 { self.bits() >> (self.below(3) * 13) } else { self.pick(&choices) };
         let special = self.pick(&[f64::NAN, f64::INFINITY, -0.0, 1e-40, 1e-310, 65520.0]);
         let float = self.pick(&[integer as i64 as f64, integer as f64, integer as i32 as f64 / 4.0, special]);
         match elem {
