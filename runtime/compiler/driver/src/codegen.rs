@@ -1,31 +1,20 @@
-//! From a kernel's IR to something that runs.
+//! From a kernel's IR to something that runs: optimise, vectorise, select instructions.
 
+use std::fmt::Display;
 use std::ops::Range;
+use std::sync::Arc;
 
 use oxalis_interp::Interpreter;
-use oxalis_ir::FuncId;
-use oxalis_ir::abi::Header;
+use oxalis_ir::cfg::Cfg;
+use oxalis_ir::{FuncId, Function, Module, Op, abi};
+use oxalis_simt::{ArenaSize, CodeShape, Lowered, Variant};
+use oxalis_x64::{Executable, FloatMode};
+use serde::{Deserialize, Serialize};
 
+use crate::aligned::Aligned;
 use crate::program::Program;
 use crate::reach::Reach;
-use crate::{BuildError, KernelInfo};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Variant;
-
-impl Variant {
-    pub fn for_launch(_: &Header, _: bool) -> Self {
-        Self
-    }
-}
-
-pub fn has_back_end() -> bool {
-    false
-}
-
-pub fn default_local_size(_: [u64; 3], _: usize, _: bool) -> [u64; 3] {
-    [1; 3]
-}
+use crate::{BuildError, Debug, Engine, KernelInfo, Shape, link, thread};
 
 /// What each stage makes of a kernel, for people to read.
 #[derive(Clone, Debug, Default)]
@@ -36,35 +25,202 @@ pub struct Listing {
     pub lowered_ir: String,
     /// The machine code.
     pub assembly: String,
-    /// Why the kernel was or was not vectorised.
+    /// Why the kernel was or was not vectorised, each after its place in the source.
     pub remarks: Vec<String>,
 }
 
-pub fn listing(_: &Program, _: &KernelInfo, _: Variant) -> Result<Listing, BuildError> {
-    Ok(Listing::default())
+/// One variant of a kernel, ready to run.
+pub struct Code {
+    /// See [`crate::Launch::cost`].
+    pub cost: Option<u64>,
+    pub arena: ArenaSize,
+    runner: Runner,
+    flush_denormals: bool,
+    /// Launch blocks point here, and may outlive the program.
+    _data: Arc<Aligned>,
 }
 
-pub struct Code {
-    pub cost: Option<u64>,
-    interpreter: Interpreter,
-    _data: std::sync::Arc<crate::aligned::Aligned>,
+enum Runner {
+    Native(Executable),
+    Items(Interpreter),
+    Lowered(Interpreter),
+}
+
+/// What the cache keeps of native code.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    cost: Option<u64>,
+    arena: ArenaSize,
+    machine_code: Vec<u8>,
 }
 
 impl Code {
-    pub fn new(program: &Program, info: &KernelInfo, _: Variant) -> Result<Self, BuildError> {
-        let _ = (program.cache(), program.flush_denormals);
-        let module = program.module();
+    pub fn new(program: &Program, info: &KernelInfo, variant: Variant) -> Result<Self, BuildError> {
+        let stages = Stages { program, info, variant, debug: program.config.debug };
+        let (cost, arena, runner) = if program.config.engine == Engine::Native && !stages.debug.interp_wide {
+            let stored = stages.cached_machine_code()?;
+            (stored.cost, stored.arena, Runner::Native(stages.load(&stored.machine_code)?))
+        } else {
+            thread::run(|| Ok(stages.interpreted()))?
+        };
+        Ok(Self {
+            cost,
+            arena,
+            runner,
+            flush_denormals: program.flush_denormals,
+            _data: program.data.clone(),
+        })
+    }
+
+    /// # Safety
+    /// The arguments must be what [`abi::Entry`] asks for, and the kernel must stay inside its memory.
+    pub unsafe fn run(&self, launch: *const u8, groups: Range<u64>, local: *mut u8, arena: *mut u8) {
+        // The interpreter shares its arithmetic with the constant folder, which never flushes.
+        let _mode = FloatMode::enter(self.flush_denormals && matches!(self.runner, Runner::Native(_)));
+        // SAFETY: lowered kernels have this signature, and the caller vouches for the rest.
+        unsafe {
+            match &self.runner {
+                Runner::Native(executable) => {
+                    let entry = std::mem::transmute::<*const u8, abi::Entry>(executable.entry());
+                    entry(launch, groups.start, groups.end, local, arena);
+                }
+                Runner::Items(interpreter) => interpreter.run_groups(launch, groups, local),
+                Runner::Lowered(interpreter) => {
+                    interpreter.call(&[
+                        &[launch as u64],
+                        &[groups.start],
+                        &[groups.end],
+                        &[local as u64],
+                        &[arena as u64],
+                    ]);
+                }
+            }
+        }
+    }
+}
+
+pub fn listing(program: &Program, info: &KernelInfo, variant: Variant) -> Result<Listing, BuildError> {
+    let stages = Stages { program, info, variant, debug: program.config.debug };
+    thread::run(|| {
+        let (module, kernel) = stages.optimized();
+        let lowered = stages.lower(&module, kernel);
+        let remark =
+            |remark: &oxalis_simt::Remark| format!("{}{}", link::prefix(&module, remark.loc), remark.text);
+        Ok(Listing {
+            ir: format!("{module:#}"),
+            lowered_ir: format!("{:#}", lowered.module),
+            assembly: oxalis_x64::assembly(&lowered.module, lowered.entry),
+            remarks: lowered.remarks.iter().map(remark).collect(),
+        })
+    })
+}
+
+struct Stages<'p> {
+    program: &'p Program,
+    info: &'p KernelInfo,
+    variant: Variant,
+    debug: Debug,
+}
+
+impl Stages<'_> {
+    fn dump<T: Display>(&self, stage: &str, text: impl FnOnce() -> T) {
+        if self.debug.dump {
+            eprintln!("; ---- {} after {stage}\n{:#}", self.info.name, text());
+        }
+    }
+
+    fn extracted(&self) -> (Module, FuncId) {
+        let linked = self.program.module();
+        let reach = Reach::of(linked, FuncId(self.info.function)).expect("linking refuses recursion");
+        let (module, kernel) = reach.extract(linked);
+        self.dump("the front end", || &module);
+        if self.debug.verify {
+            oxalis_ir::verify(&module).expect("the front end makes valid IR");
+        }
+        (module, kernel)
+    }
+
+    fn optimized(&self) -> (Module, FuncId) {
+        let (mut module, kernel) = self.extracted();
+        oxalis_opt::optimize(&mut module, kernel, &oxalis_opt::Options { verify: self.debug.verify });
+        self.dump("optimisation", || &module);
+        (module, kernel)
+    }
+
+    fn lower(&self, module: &Module, kernel: FuncId) -> Lowered {
+        let shape = match self.debug.shape {
+            Shape::Auto => CodeShape::Auto,
+            Shape::Scalar => CodeShape::Scalar,
+            Shape::Lanes(count) => CodeShape::Lanes(count),
+            Shape::Block(x, y) => CodeShape::Block(x, y),
+            Shape::Packed(count) => CodeShape::Packed(count),
+        };
+        let options = oxalis_simt::Options { shape, verify: self.debug.verify };
+        let lowered = oxalis_simt::lower(module, kernel, self.variant, &options);
+        for remark in &lowered.remarks {
+            tracing::debug!(kernel = self.info.name, line = remark.loc.line, "{}", remark.text);
+            self.dump("a choice", || &remark.text);
+        }
+        self.dump("vectorisation", || &lowered.module);
+        lowered
+    }
+
+    fn interpreted(&self) -> (Option<u64>, ArenaSize, Runner) {
         let (module, kernel) =
-            Reach::of(module, FuncId(info.function)).map_err(BuildError::program)?.extract(module);
-        Ok(Self { cost: None, _data: program.data.clone(), interpreter: Interpreter::new(module, kernel) })
+            if self.debug.no_opt && !self.debug.interp_wide { self.extracted() } else { self.optimized() };
+        if self.debug.interp_wide {
+            let lowered = self.lower(&module, kernel);
+            return (None, lowered.arena, Runner::Lowered(Interpreter::new(lowered.module, lowered.entry)));
+        }
+        (None, ArenaSize::default(), Runner::Items(Interpreter::new(module, kernel)))
     }
 
-    pub fn arena_bytes(&self, _: u64) -> usize {
-        0
+    fn machine_code(&self) -> Stored {
+        let (module, kernel) = self.optimized();
+        let lowered = self.lower(&module, kernel);
+        self.dump("instruction selection", || oxalis_x64::assembly(&lowered.module, lowered.entry));
+        let machine_code = oxalis_x64::compile(&lowered.module, lowered.entry).to_bytes();
+        Stored { cost: straight_line_cost(&module.functions[kernel]), arena: lowered.arena, machine_code }
     }
 
-    pub unsafe fn run(&self, launch: *const u8, groups: Range<u64>, local: *mut u8, _: *mut u8) {
-        // SAFETY: as the caller promises.
-        unsafe { self.interpreter.run_groups(launch, groups, local) }
+    fn cached_machine_code(&self) -> Result<Stored, BuildError> {
+        let generate = || thread::run(|| Ok(self.machine_code()));
+        let Some((cache, program)) = self.program.cache() else { return generate() };
+        let key = program.and(
+            format!("x86-64-v3 {} {:?} {:?}", self.info.function, self.variant, self.debug.shape).as_bytes(),
+        );
+        match cache.get(key, &self.info.name) {
+            Some(stored) => Ok(stored),
+            None => generate().inspect(|stored| cache.put(key, stored)),
+        }
     }
+
+    fn load(&self, machine_code: &[u8]) -> Result<Executable, BuildError> {
+        let code = oxalis_x64::Code::from_bytes(machine_code).expect("this compiler wrote these bytes");
+        let executable = Executable::load(&code).map_err(BuildError::resources)?;
+        if self.debug.perf_map
+            && let Err(error) = executable.name_for_perf(&self.info.name)
+        {
+            tracing::warn!(%error, "cannot write the perf map");
+        }
+        Ok(executable)
+    }
+}
+
+/// The number of instructions, unless the function can loop or run code that is not its own.
+fn straight_line_cost(function: &Function) -> Option<u64> {
+    let cfg = Cfg::of(function);
+    let block_cost = |&block: &oxalis_ir::Block| {
+        let data = &function[block];
+        let goes_back =
+            data.terminator.edges().iter().any(|edge| cfg.position(edge.to) <= cfg.position(block));
+        let unbounded = |&inst: &oxalis_ir::Value| {
+            matches!(
+                function[inst].op,
+                Op::Call(_) | Op::Host { .. } | Op::Copy { bytes: 1024.., .. } | Op::Zero(_, 1024..)
+            )
+        };
+        (!goes_back && !data.insts.iter().any(unbounded)).then_some(data.insts.len() as u64 + 1)
+    };
+    cfg.order.iter().map(block_cost).sum()
 }

@@ -6,7 +6,7 @@ use oxalis_ir::Module;
 
 use crate::binary::Unit;
 use crate::program::Program;
-use crate::{Binary, BinaryKind, Config, Engine, front};
+use crate::{Binary, BinaryKind, Config, Engine, front, thread};
 
 /// The link options that allow an optimisation or say nothing to this device, and so can be ignored.
 const PERMISSIVE_LINK_OPTIONS: &[&str] = &[
@@ -84,8 +84,8 @@ impl Compiler {
 
     /// Compiles and links one source into an executable.
     pub fn build(&self, source: &[u8], options: &str) -> Result<Built, BuildError> {
-        front::on_compiler_thread(|| {
-            let preprocessed = front::preprocess(source, options, &[])?;
+        thread::run(|| {
+            let preprocessed = front::Source::new(source, options, &[])?;
             let check = || preprocessed.compile().map(|(module, log)| (vec![module], log));
             Program::build(&self.config, vec![preprocessed.unit.clone()], source, check)
         })
@@ -98,8 +98,8 @@ impl Compiler {
         options: &str,
         headers: &[(String, Vec<u8>)],
     ) -> Result<Built, BuildError> {
-        front::on_compiler_thread(|| {
-            let preprocessed = front::preprocess(source, options, headers)?;
+        thread::run(|| {
+            let preprocessed = front::Source::new(source, options, headers)?;
             let (_, log) = preprocessed.compile()?;
             Ok(unlinked(BinaryKind::Object, vec![preprocessed.unit], log))
         })
@@ -132,7 +132,7 @@ impl Compiler {
     fn link_units(&self, units: Vec<Arc<Unit>>) -> Result<Built, BuildError> {
         // The units' warnings were given when they were compiled.
         let check = || Ok((front::recompile(&units)?, String::new()));
-        front::on_compiler_thread(|| Program::build(&self.config, units.clone(), &[], check))
+        thread::run(|| Program::build(&self.config, units.clone(), &[], check))
     }
 }
 

@@ -16,7 +16,7 @@ pub enum Engine {
 impl Default for Engine {
     /// Machine code if this processor has a back end.
     fn default() -> Self {
-        if crate::codegen::has_back_end() { Self::Native } else { Self::Interp }
+        if oxalis_x64::is_supported() { Self::Native } else { Self::Interp }
     }
 }
 
@@ -42,12 +42,29 @@ pub enum Shape {
     Scalar,
     /// This many at a time, where the kernel allows it.
     Lanes(u8),
+    /// This many along the first and second dimension, where the kernel allows it.
+    Block(u8, u8),
+    /// This many at a time, with each one's own vectors side by side.
+    Packed(u8),
+}
+
+impl Shape {
+    fn from_word(word: &str) -> Option<Self> {
+        if let Some(count) = word.strip_prefix("packed") {
+            return count.parse().ok().filter(|count| matches!(count, 2 | 4 | 8 | 16)).map(Self::Packed);
+        }
+        let sizes = word.strip_prefix("lanes")?;
+        let (x, y) = sizes.split_once('x').unwrap_or((sizes, "1"));
+        let (x, y): (u8, u8) = (x.parse().ok()?, y.parse().ok()?);
+        let fits = x.checked_mul(y).is_some_and(|lanes| lanes.is_power_of_two() && (2..=64).contains(&lanes));
+        fits.then_some(if y == 1 { Self::Lanes(x) } else { Self::Block(x, y) })
+    }
 }
 
 /// Switches for finding faults in the compiler, parsed from a comma-separated list.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Debug {
-    /// `scalar`, `lanes8`, `lanes16` or `lanes32`.
+    /// `scalar`, `lanesN`, `lanesNxM` or `packedN`, with powers of two whose product is at most 64.
     pub shape: Shape,
     /// `no-opt`: the interpreter runs the front end's IR as it is.
     pub no_opt: bool,
@@ -71,16 +88,16 @@ impl FromStr for Debug {
         for word in text.split(',').filter(|word| !word.is_empty()) {
             match word {
                 "scalar" => debug.shape = Shape::Scalar,
-                "lanes8" => debug.shape = Shape::Lanes(8),
-                "lanes16" => debug.shape = Shape::Lanes(16),
-                "lanes32" => debug.shape = Shape::Lanes(32),
                 "no-opt" => debug.no_opt = true,
                 "interp-wide" => debug.interp_wide = true,
                 "generic" => debug.generic = true,
                 "verify" => debug.verify = true,
                 "dump" => debug.dump = true,
                 "perf-map" => debug.perf_map = true,
-                _ => return Err(format!("{word:?} is not a debug switch")),
+                _ => {
+                    debug.shape =
+                        Shape::from_word(word).ok_or_else(|| format!("{word:?} is not a debug switch"))?
+                }
             }
         }
         Ok(debug)

@@ -1,55 +1,59 @@
-//! Running the front end.
+//! Running the front end, on a user's source or on a stored unit.
 
 use std::sync::Arc;
 
+use oxalis_clc::{Log, Options, Preprocessed};
 use oxalis_ir::Module;
 
 use crate::BuildError;
 use crate::binary::Unit;
 
-/// The language extensions.
-pub const EXTENSIONS: &[&str] = &[];
-/// The optional features of OpenCL C 3.0.
-pub const FEATURES: &[&str] = &[];
-
-/// Runs a compilation on a thread of its own: the caller's stack may be small, and its floating-point mode
-/// odd. A panic becomes an error.
-pub fn on_compiler_thread<T: Send>(
-    work: impl FnOnce() -> Result<T, BuildError> + Send,
-) -> Result<T, BuildError> {
-    std::thread::scope(|scope| {
-        let builder = std::thread::Builder::new().name("oxalis-compiler".into()).stack_size(64 << 20);
-        let thread = builder.spawn_scoped(scope, work).map_err(BuildError::resources)?;
-        thread.join().unwrap_or_else(|panic| {
-            let message =
-                panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(BuildError::program(format!("internal compiler error: {}\n", message.unwrap_or_default())))
-        })
-    })
-}
-
-pub struct Preprocessed {
-    pub unit: Arc<Unit>,
-}
-
-impl Preprocessed {
-    pub fn compile(&self) -> Result<(Module, String), BuildError> {
-        Err(BuildError::program("error: there is no front end\n".into()))
+impl From<Log> for BuildError {
+    fn from(log: Log) -> Self {
+        Self::program(log.0)
     }
 }
 
-pub fn parse_options(_: &str) -> Result<(), BuildError> {
-    Ok(())
+pub fn parse_options(options: &str) -> Result<Options, BuildError> {
+    Options::parse(options).map_err(BuildError::options)
 }
 
-pub fn preprocess(source: &[u8], options: &str, _: &[(String, Vec<u8>)]) -> Result<Preprocessed, BuildError> {
-    Ok(Preprocessed { unit: Arc::new(Unit { options: options.into(), text: source.into() }) })
+/// A user's source after preprocessing. Its diagnostics still quote the original.
+pub struct Source {
+    pub unit: Arc<Unit>,
+    tokens: Preprocessed,
+    options: Options,
 }
 
+impl Source {
+    pub fn new(source: &[u8], option_text: &str, headers: &[(String, Vec<u8>)]) -> Result<Self, BuildError> {
+        let options = parse_options(option_text)?;
+        let mut tokens = oxalis_clc::preprocess(source, &options, headers)?;
+        let unit = Arc::new(Unit { options: option_text.into(), text: std::mem::take(&mut tokens.text) });
+        Ok(Self { unit, tokens, options })
+    }
+
+    /// The module and all warnings.
+    pub fn compile(&self) -> Result<(Module, String), BuildError> {
+        let whole = |log: String| self.tokens.log.clone() + &log;
+        match oxalis_clc::compile(&self.tokens, &self.options) {
+            Ok((module, log)) => Ok((module, whole(log))),
+            Err(log) => Err(BuildError::program(whole(log.0))),
+        }
+    }
+}
+
+/// Compiles units that were accepted before, perhaps by an earlier release.
 pub fn recompile(units: &[Arc<Unit>]) -> Result<Vec<Module>, BuildError> {
-    units.iter().map(|unit| Ok(Preprocessed { unit: unit.clone() }.compile()?.0)).collect()
+    let compile = |unit: &Arc<Unit>| {
+        let mut options = parse_options(&unit.options)?;
+        // A warning that is new in this release must not make a stored binary fail.
+        options.warnings_are_errors = false;
+        Ok(oxalis_clc::compile(&Preprocessed::from_text(&unit.text, &options)?, &options)?.0)
+    };
+    units.iter().map(compile).collect()
 }
 
-pub fn flushes_denormals(_: &Unit) -> bool {
-    false
+pub fn flushes_denormals(unit: &Unit) -> bool {
+    Options::parse(&unit.options).is_ok_and(|options| options.denorms_are_zero)
 }

@@ -8,10 +8,13 @@ use crate::link::error_at;
 use crate::reach::Reach;
 
 /// The most private memory of one work-item.
-pub const MAX_PRIVATE_BYTES: u64 = 64 << 20;
+pub const MAX_PRIVATE_BYTES: u64 = 62_000_000;
 
 /// Work-items that meet at barriers all hold their private memory at once; this bounds a group's.
 const MAX_GROUP_PRIVATE_BYTES: u64 = 1 << 30;
+
+/// Functions with barriers are always inlined; this bounds the instructions that are copied for it.
+const MAX_FORCED_GROWTH: usize = 2_000_000;
 
 /// A kernel's interface and needs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,6 +60,13 @@ fn describe(module: &Module, id: FuncId, signature: &KernelSignature) -> Result<
     }
     let (_, local_bytes) = reach.placed_globals(module);
     let has_barrier = uses(|op| *op == Op::Barrier);
+    if has_barrier && oxalis_opt::forced_growth(module, id) > MAX_FORCED_GROWTH {
+        let problem = format!(
+            "kernel '{}' exceeds {MAX_FORCED_GROWTH} instructions once its calls that hold barriers are expanded",
+            kernel.name
+        );
+        return Err(error_at(module, kernel.loc, problem));
+    }
     let fitting = if has_barrier { MAX_GROUP_PRIVATE_BYTES / private_bytes.max(1) } else { u64::MAX };
     let groups_matter = has_barrier
         || local_bytes > 0

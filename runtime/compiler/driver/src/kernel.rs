@@ -4,9 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use oxalis_ir::abi::{ArgLayout, Header};
+use oxalis_simt::Variant;
 use parking_lot::Mutex;
 
-use crate::codegen::{self, Code, Variant};
+use crate::codegen::{self, Code};
+use crate::launch::Block;
 use crate::program::Program;
 use crate::{Argument, BuildError, Engine, KernelInfo, Launch, Listing, NdRange};
 
@@ -41,12 +43,20 @@ impl Kernel {
         args: impl IntoIterator<Item = Argument<'a>>,
     ) -> Result<Launch, BuildError> {
         let header = self.header(range, threads);
-        Ok(Launch::new(self.code(&header)?, &header, &self.layout, self.info.local_bytes as usize, args))
+        let block = Block::new(&header, &self.layout, self.info.local_bytes as usize, args);
+        let (code, compile_time) =
+            self.code(|specialise| self.variant(&header, block.largest_object, specialise))?;
+        Ok(Launch { code, block, compile_time })
     }
 
     /// Shows what a launch over this range would run.
     pub fn listing(&self, range: &NdRange, threads: usize) -> Result<Listing, BuildError> {
-        codegen::listing(&self.program, &self.info, Variant::for_launch(&self.header(range, threads), true))
+        codegen::listing(&self.program, &self.info, self.variant(&self.header(range, threads), 0, true))
+    }
+
+    fn variant(&self, header: &Header, largest_argument: u64, specialise: bool) -> Variant {
+        let largest_object = largest_argument.max(self.program.data.len() as u64);
+        Variant::for_launch(header, self.info.groups_matter, largest_object, specialise)
     }
 
     fn header(&self, range: &NdRange, threads: usize) -> Header {
@@ -65,12 +75,16 @@ impl Kernel {
     }
 
     fn default_local_size(&self, global: [u64; 3], threads: usize) -> [u64; 3] {
-        let size = codegen::default_local_size(global, threads, self.info.groups_matter);
+        let size = oxalis_simt::default_local_size(global, threads, self.info.groups_matter);
         if size.iter().product::<u64>() <= self.info.max_work_group_size as u64 { size } else { [1; 3] }
     }
 
-    /// The code for a launch, and how long it took to get if it was not at hand.
-    fn code(&self, header: &Header) -> Result<(Arc<Code>, Option<Duration>), BuildError> {
+    /// The code for a launch, and how long it took to get if it was not at hand. `variant_for` is told
+    /// whether to specialise.
+    fn code(
+        &self,
+        variant_for: impl Fn(bool) -> Variant,
+    ) -> Result<(Arc<Code>, Option<Duration>), BuildError> {
         let config = &self.program.config;
         let specialises =
             !config.debug.generic && (config.engine == Engine::Native || config.debug.interp_wide);
@@ -78,10 +92,10 @@ impl Kernel {
         let mut variants = self.variants.lock();
         let find =
             |wanted| variants.iter().find(|(variant, _)| *variant == wanted).map(|(_, code)| code.clone());
-        let mut variant = Variant::for_launch(header, specialises);
+        let mut variant = variant_for(specialises);
         let mut found = find(variant);
         if found.is_none() && variants.len() >= MAX_SPECIALISED_VARIANTS {
-            variant = Variant::for_launch(header, false);
+            variant = variant_for(false);
             found = find(variant);
         }
         if let Some(code) = found {

@@ -44,6 +44,8 @@ pub enum Argument<'a> {
     Bytes(&'a [u8]),
     /// A global or constant pointer.
     Pointer(*mut u8),
+    /// A global or constant pointer to this many bytes.
+    Buffer(*mut u8, usize),
     /// This many bytes of local memory.
     Local(usize),
     /// An image.
@@ -52,14 +54,67 @@ pub enum Argument<'a> {
     Sampler(u32),
 }
 
-/// A launch block, with the code that reads it.
-pub struct Launch {
-    code: Arc<Code>,
-    block: SmallVec<[u64; 32]>,
-    /// The block points into this.
+/// A launch block, and what its arguments need.
+pub(crate) struct Block {
+    words: SmallVec<[u64; 32]>,
+    /// The words point into this.
     _images: Vec<Descriptor>,
     local_bytes: usize,
-    compile_time: Option<Duration>,
+    /// The size of the largest buffer or image.
+    pub largest_object: u64,
+}
+
+impl Block {
+    /// `local_bytes` is the local memory that the kernel declares.
+    pub fn new<'a>(
+        header: &Header,
+        layout: &ArgLayout,
+        mut local_bytes: usize,
+        args: impl IntoIterator<Item = Argument<'a>>,
+    ) -> Self {
+        let mut words = SmallVec::<[u64; 32]>::from_elem(0, layout.size.div_ceil(8));
+        // SAFETY: the words begin with room for a header and have its alignment, and any bytes are valid words.
+        let bytes = unsafe {
+            words.as_mut_ptr().cast::<Header>().write(*header);
+            std::slice::from_raw_parts_mut(words.as_mut_ptr().cast::<u8>(), layout.size)
+        };
+        let (mut images, mut largest_object) = (Vec::new(), 0);
+        for (&offset, arg) in layout.offsets.iter().zip(args) {
+            let mut put = |value: &[u8]| bytes[offset..][..value.len()].copy_from_slice(value);
+            match arg {
+                Argument::Bytes(value) => put(value),
+                Argument::Sampler(bits) => put(&bits.to_ne_bytes()),
+                Argument::Pointer(address) => put(&(address as usize).to_ne_bytes()),
+                Argument::Buffer(address, size) => {
+                    put(&(address as usize).to_ne_bytes());
+                    largest_object = largest_object.max(size as u64);
+                }
+                Argument::Local(size) => {
+                    let start = local_bytes.next_multiple_of(ALIGN);
+                    put(&start.to_ne_bytes());
+                    local_bytes = start + size;
+                }
+                Argument::Image(image) => {
+                    if images.is_empty() {
+                        // Room for all, so that no descriptor moves after its address is taken.
+                        images.reserve_exact(layout.offsets.len());
+                    }
+                    put(&(std::ptr::from_ref(images.push_mut(image)) as usize).to_ne_bytes());
+                    let [width, height, depth] = image.size.map(u64::from);
+                    let extent = (width * 16).max(height * image.row_pitch).max(depth * image.slice_pitch);
+                    largest_object = largest_object.max(extent);
+                }
+            }
+        }
+        Self { words, _images: images, local_bytes, largest_object }
+    }
+}
+
+/// A launch block, with the code that reads it.
+pub struct Launch {
+    pub(crate) code: Arc<Code>,
+    pub(crate) block: Block,
+    pub(crate) compile_time: Option<Duration>,
 }
 
 // SAFETY: a launch is immutable, and its pointers are only followed by the unsafe `run`.
@@ -68,46 +123,9 @@ unsafe impl Send for Launch {}
 unsafe impl Sync for Launch {}
 
 impl Launch {
-    pub(crate) fn new<'a>(
-        (code, compile_time): (Arc<Code>, Option<Duration>),
-        header: &Header,
-        layout: &ArgLayout,
-        mut local_bytes: usize,
-        args: impl IntoIterator<Item = Argument<'a>>,
-    ) -> Self {
-        let mut block = SmallVec::<[u64; 32]>::from_elem(0, layout.size.div_ceil(8));
-        // SAFETY: the block begins with room for a header, has its alignment, and any bytes are valid words.
-        let bytes = unsafe {
-            block.as_mut_ptr().cast::<Header>().write(*header);
-            std::slice::from_raw_parts_mut(block.as_mut_ptr().cast::<u8>(), layout.size)
-        };
-        let mut images = Vec::new();
-        for (&offset, arg) in layout.offsets.iter().zip(args) {
-            let mut put = |value: &[u8]| bytes[offset..][..value.len()].copy_from_slice(value);
-            match arg {
-                Argument::Bytes(value) => put(value),
-                Argument::Pointer(address) => put(&(address as usize).to_ne_bytes()),
-                Argument::Sampler(bits) => put(&bits.to_ne_bytes()),
-                Argument::Local(size) => {
-                    let start = local_bytes.next_multiple_of(ALIGN);
-                    put(&start.to_ne_bytes());
-                    local_bytes = start + size;
-                }
-                Argument::Image(descriptor) => {
-                    if images.is_empty() {
-                        // Room for all, so that no descriptor moves after its address is taken.
-                        images.reserve_exact(layout.offsets.len());
-                    }
-                    put(&(std::ptr::from_ref(images.push_mut(descriptor)) as usize).to_ne_bytes());
-                }
-            }
-        }
-        Self { code, block, _images: images, local_bytes, compile_time }
-    }
-
     fn header(&self) -> &Header {
-        // SAFETY: `new` wrote it there.
-        unsafe { &*self.block.as_ptr().cast() }
+        // SAFETY: `Block::new` wrote it there.
+        unsafe { &*self.block.words.as_ptr().cast() }
     }
 
     /// The number of work-groups.
@@ -139,15 +157,15 @@ impl Launch {
         if groups.is_empty() {
             return Ok(());
         }
-        let arena_start = self.local_bytes.next_multiple_of(crate::aligned::PAGE);
-        let bytes = arena_start + self.code.arena_bytes(self.header().local_size.iter().product());
+        let arena_start = self.block.local_bytes.next_multiple_of(crate::aligned::PAGE);
+        let bytes = arena_start + self.code.arena.bytes(self.header().local_size) as usize;
         // The thread's storage is gone when this runs from an exit handler.
         let kept = SCRATCH.try_with(Cell::take).ok().flatten().filter(|scratch| scratch.len() >= bytes);
         let scratch = kept.map_or_else(|| Aligned::new(bytes), Ok)?;
         let local = scratch.as_ptr();
         // SAFETY: the block was laid out for this code, the scratch memory is this thread's and large enough,
         // and the caller vouches for the rest.
-        unsafe { self.code.run(self.block.as_ptr().cast(), groups, local, local.add(arena_start)) };
+        unsafe { self.code.run(self.block.words.as_ptr().cast(), groups, local, local.add(arena_start)) };
         if scratch.len() <= KEPT_SCRATCH_BYTES {
             _ = SCRATCH.try_with(|kept| kept.set(Some(scratch)));
         }

@@ -8,12 +8,15 @@ use rustc_hash::FxHashMap;
 /// The most bytes in a program's constant variables and string literals.
 pub const MAX_PROGRAM_DATA_BYTES: u64 = 1 << 30;
 
+/// What a line about a place in the source begins with.
+pub fn prefix(module: &Module, loc: Loc) -> String {
+    let file = module.files.get(usize::from(loc.file)).filter(|_| loc.line != 0);
+    file.map(|file| format!("{file}:{}:{}: ", loc.line, loc.column)).unwrap_or_default()
+}
+
 /// One line of a build log.
 pub fn error_at(module: &Module, loc: Loc, problem: impl std::fmt::Display) -> String {
-    match module.files.get(usize::from(loc.file)).filter(|_| loc.line != 0) {
-        Some(file) => format!("{file}:{}:{}: error: {problem}\n", loc.line, loc.column),
-        None => format!("error: {problem}\n"),
-    }
+    format!("{}error: {problem}\n", prefix(module, loc))
 }
 
 /// Afterwards every reference is to a definition. The error is a log.

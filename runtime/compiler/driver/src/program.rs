@@ -45,7 +45,9 @@ impl Program {
         check: impl FnOnce() -> Result<Checked, BuildError>,
     ) -> Result<Built, BuildError> {
         let parts = units.iter().flat_map(|unit| [unit.options.as_bytes(), &unit.text]);
-        let key = config.cache.is_some().then(|| Key::of(parts));
+        // A hit would skip the stages that these switches are about.
+        let key =
+            (config.cache.is_some() && !config.debug.dump && !config.debug.verify).then(|| Key::of(parts));
         let cache = config.cache.as_ref().zip(key.map(|key| key.and(source)));
         let module = OnceLock::new();
         let summary = match cache.and_then(|(cache, key)| cache.get(key, "program")) {
