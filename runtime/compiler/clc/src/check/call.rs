@@ -85,6 +85,11 @@ impl<'a> Checker<'a> {
             }
             viable.push((candidate, ranks));
         }
+        // A pointer of the wrong type is a last resort, however well the other arguments fit.
+        let is_sound = |ranks: &Ranks| !ranks.contains(&Rank::IncompatiblePointer);
+        if viable.iter().any(|(_, ranks)| is_sound(ranks)) {
+            viable.retain(|(_, ranks)| is_sound(ranks));
+        }
         let no_worse = |a: &Ranks, b: &Ranks| a.iter().zip(b).all(|(a, b)| a <= b);
         let best = viable.iter().reduce(|best, next| if no_worse(&best.1, &next.1) { best } else { next });
         let beats_all = |best: &&(Candidate<'a>, Ranks)| {
