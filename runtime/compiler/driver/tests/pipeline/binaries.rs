@@ -1,0 +1,33 @@
+use oxalis_driver::{Binary, BinaryKind, InvalidBinary};
+
+use crate::{compiler, run};
+
+/// Built with `-DBASE=40 -cl-kernel-arg-info` from a header and two units. Every release must load it.
+const VERSION_1: &[u8] = include_bytes!("fixtures/program-v1.bin");
+
+#[test]
+fn a_version_1_binary_runs() {
+    let loaded = Binary::from_bytes(VERSION_1).unwrap();
+    assert_eq!(loaded.kind(), BinaryKind::Executable);
+    let built = compiler().rebuild(&loaded, "").unwrap().binary;
+    assert_eq!(run(&built, "count"), [40, 42, 44, 46]);
+    assert_eq!(built.kernels()[0].info().signature.required_local_size, Some([2, 1, 1]));
+    assert_eq!(built.to_bytes(), VERSION_1);
+}
+
+#[test]
+fn every_cut_and_every_changed_byte_is_refused() {
+    for position in 0..VERSION_1.len() {
+        assert!(Binary::from_bytes(&VERSION_1[..position]).is_err());
+        let mut changed = VERSION_1.to_vec();
+        changed[position] ^= 0x10;
+        assert!(Binary::from_bytes(&changed).is_err(), "byte {position}");
+    }
+}
+
+#[test]
+fn the_refusal_says_why() {
+    assert_eq!(Binary::from_bytes(b"\x7fELF").err(), Some(InvalidBinary::Foreign));
+    assert_eq!(Binary::from_bytes(b"OXALISCL\x09\0\0\0").err(), Some(InvalidBinary::Newer(9)));
+    assert_eq!(Binary::from_bytes(&VERSION_1[..40]).err(), Some(InvalidBinary::Damaged));
+}
