@@ -1,0 +1,9 @@
+//! Tests of the runtime through its public Rust API.
+
+mod events;
+mod graphs;
+mod guest;
+mod kernels;
+mod memory;
+mod observers;
+mod rig;
