@@ -49,6 +49,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
 struct Expected {
     queue: Option<usize>,
     kind: Option<Kind>,
+    follows_all: bool,
     /// Everything that it must start after.
     prerequisites: Vec<usize>,
     /// Those of them whose failure, from now on, aborts it.
@@ -66,18 +67,13 @@ impl Model {
         let earlier = (0..self.0.len()).filter(|&at| self.0[at].queue == Some(queue));
         let ahead: Vec<_> =
             earlier.filter(|&at| follows_all || self.0[at].kind == Some(Kind::Barrier)).collect();
-        // A command that has failed already shields later ones from whatever it followed itself.
-        let shielded =
-            |at: &usize| ahead.iter().any(|&other| self.0[other].failed && self.follows(other, *at));
-        let exposed_to =
-            ahead.iter().filter(|at| !self.0[**at].failed && !shielded(at)).chain(waits).copied().collect();
+        // A command that has failed already passes no later failure on to those that follow through it.
+        let stands_in_for_earlier = |at: usize| self.0[at].follows_all || !follows_all;
+        let shield = ahead.iter().rposition(|&at| self.0[at].failed && stands_in_for_earlier(at));
+        let exposed_to = [&ahead[shield.unwrap_or(0)..], waits].concat();
         let failed = waits.iter().any(|&at| self.0[at].failed);
         let prerequisites = [&ahead, waits].concat();
-        self.0.push(Expected { queue: Some(queue), kind: Some(kind), prerequisites, exposed_to, failed });
-    }
-
-    fn follows(&self, later: usize, earlier: usize) -> bool {
-        self.0[later].prerequisites.contains(&earlier)
+        self.0.push(Expected { queue: Some(queue), kind: Some(kind), follows_all, prerequisites, exposed_to, failed });
     }
 
     fn fail(&mut self, gate: usize) {
