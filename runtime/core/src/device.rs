@@ -62,8 +62,16 @@ impl Device {
         let counts = match partition {
             Partition::Equally(each) => {
                 ensure!(each > 0, InvalidValue, "a sub-device cannot have zero compute units");
-                ensure!(each <= units, InvalidDevicePartitionCount, "the device has {units} compute units, not {each}");
-                ensure!(each < units, DevicePartitionFailed, "parts of {each} compute units would not split the device");
+                ensure!(
+                    each <= units,
+                    InvalidDevicePartitionCount,
+                    "the device has {units} compute units, not {each}"
+                );
+                ensure!(
+                    each < units,
+                    DevicePartitionFailed,
+                    "parts of {each} compute units would not split the device"
+                );
                 vec![each; (units / each) as usize]
             }
             Partition::ByCounts(counts) => {

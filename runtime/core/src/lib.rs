@@ -60,3 +60,8 @@ pub use program::{Arg, ArgClass, BinaryType, BuildInfo, BuildStatus, Kernel, Pro
 pub use queue::{Enqueue, Queue, QueueProperties};
 pub use sampler::{Addressing, Filter, Sampler};
 pub use settings::Settings;
+
+/// Makes the examples of the guide into tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/events.md")]
+struct Guide;

@@ -73,7 +73,14 @@ impl Model {
         let exposed_to = [&ahead[shield.unwrap_or(0)..], waits].concat();
         let failed = waits.iter().any(|&at| self.0[at].failed);
         let prerequisites = [&ahead, waits].concat();
-        self.0.push(Expected { queue: Some(queue), kind: Some(kind), follows_all, prerequisites, exposed_to, failed });
+        self.0.push(Expected {
+            queue: Some(queue),
+            kind: Some(kind),
+            follows_all,
+            prerequisites,
+            exposed_to,
+            failed,
+        });
     }
 
     fn fail(&mut self, gate: usize) {
