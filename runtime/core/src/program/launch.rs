@@ -198,10 +198,10 @@ fn arguments<'a>(args: &'a [Bound], objects: &'a [Memory]) -> impl Iterator<Item
         Bound::Value(bytes) => Argument::Bytes(bytes),
         Bound::Local(size) => Argument::Local(*size),
         Bound::Sampler(bits) => Argument::Sampler(*bits),
-        Bound::Null | Bound::Unset => Argument::Pointer(std::ptr::null_mut()),
+        Bound::Null | Bound::Unset => Argument::Buffer(std::ptr::null_mut(), 0),
         Bound::Memory(_) => {
             let memory = objects.next().expect("there is an object for each such argument");
-            memory.descriptor().map_or(Argument::Pointer(memory.as_ptr()), Argument::Image)
+            memory.descriptor().map_or(Argument::Buffer(memory.as_ptr(), memory.size()), Argument::Image)
         }
     })
 }
