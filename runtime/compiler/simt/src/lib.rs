@@ -15,11 +15,12 @@ mod plan;
 mod private;
 mod roots;
 mod shape;
+mod specialise;
 mod variant;
 mod widen;
 
 use oxalis_ir::abi::ALIGN;
-use oxalis_ir::{FuncId, Function, Linkage, Loc, Module, Op};
+use oxalis_ir::{FuncId, Function, Linkage, Loc, Module, Op, Type};
 use serde::{Deserialize, Serialize};
 
 use crate::layout::Layout;
@@ -103,22 +104,11 @@ pub fn lower(module: &Module, kernel: FuncId, variant: Variant, options: &Option
             }
         }
     }
-    let placeholder = Function::new("", &[], oxalis_ir::Type::VOID);
-    let chunk = std::mem::replace(&mut module.functions[kernel], placeholder);
-    let prepared =
-        (options.shape != CodeShape::Scalar).then(|| Prepared::new(chunk.clone(), variant)).flatten();
-    let (plan, remarks) = choice::choose(prepared.as_ref(), options.shape, chunk.loc);
-    let (chunk, layout) = plan.map_or((chunk, Layout::SCALAR), |plan| {
-        let mut wide = widen::widen(&plan);
-        oxalis_opt::promote_slots(&mut wide);
-        if options.verify {
-            oxalis_ir::verify_function(&wide).expect("widening leaves valid IR");
-        }
-        if wide.insts().any(|inst| inst.op == Op::Barrier) {
-            oxalis_opt::clean(&mut wide, &passes);
-        }
-        (wide, plan.layout)
-    });
+    let mut item = std::mem::replace(&mut module.functions[kernel], Function::new("", &[], Type::VOID));
+    if specialise::specialise(&mut item, variant) {
+        oxalis_opt::clean(&mut item, &passes);
+    }
+    let (chunk, layout, remarks) = vectorise(item, variant, options);
 
     let mut entry = group::wrap(chunk, variant, layout, &mut arena);
     oxalis_opt::promote_slots(&mut entry.function);
@@ -132,4 +122,28 @@ pub fn lower(module: &Module, kernel: FuncId, variant: Variant, options: &Option
         oxalis_ir::verify(&module).expect("lowering leaves valid IR");
     }
     Lowered { module, entry: kernel, arena, remarks }
+}
+
+/// Turns the function for one work-item into one for a chunk.
+fn vectorise(item: Function, variant: Variant, options: &Options) -> (Function, Layout, Vec<Remark>) {
+    let loc = item.loc;
+    let because = |reason: &str| vec![Remark { loc, text: format!("one work-item at a time, {reason}") }];
+    if options.shape == CodeShape::Scalar {
+        return (item, Layout::SCALAR, because("as asked"));
+    }
+    let Some(prepared) = Prepared::new(item.clone(), variant) else {
+        return (item, Layout::SCALAR, because("because a jump leads into a loop"));
+    };
+    let (plan, remarks) = choice::choose(&prepared, options.shape);
+    let Some(plan) = plan else { return (item, Layout::SCALAR, remarks) };
+    let mut chunk = widen::widen(&plan);
+    oxalis_opt::promote_slots(&mut chunk);
+    if options.verify {
+        oxalis_ir::verify_function(&chunk).expect("widening leaves valid IR");
+    }
+    // Whatever is folded now need not be saved across barriers.
+    if chunk.insts().any(|inst| inst.op == Op::Barrier) {
+        oxalis_opt::clean(&mut chunk, &oxalis_opt::Options { verify: options.verify });
+    }
+    (chunk, plan.layout, remarks)
 }

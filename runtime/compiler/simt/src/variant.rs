@@ -55,6 +55,11 @@ impl Variant {
         }
     }
 
+    /// The most work-items that a tile has along dimension 0, if that is known.
+    pub(crate) fn row(&self) -> Option<u16> {
+        [self.local[0], self.narrow.into()].into_iter().find(|&size| size != 0)
+    }
+
     /// Whether chunks of `step` work-items along one of the first two dimensions fill a work-group exactly.
     pub(crate) fn divides(&self, dimension: usize, step: u8) -> bool {
         step.trailing_zeros() <= self.local_align[dimension].into()

@@ -1,0 +1,138 @@
+//! Chooses the code shape: plans the kernel for each likely layout and takes the one with the least cost.
+
+mod cost;
+mod machine;
+mod memory;
+
+use oxalis_ir::{AtomicOp, Op, Query, Type, Value};
+
+use self::memory::{Pattern, pattern};
+use crate::layout::Layout;
+use crate::plan::{Plan, Prepared};
+use crate::{CodeShape, Remark};
+
+/// A layout must beat those before it by this factor, which pays for its larger code.
+const MARGIN: f32 = 0.93;
+
+/// Kernels with more instructions than this are planned for few layouts, to keep builds fast.
+const LARGE_KERNEL: usize = 1500;
+
+/// The most private memory that a chunk may have, in bytes.
+const MAX_CHUNK_FRAME: u64 = 1 << 20;
+
+/// The plan to widen by, if any, and the remarks.
+pub fn choose(kernel: &Prepared, shape: CodeShape) -> (Option<Plan<'_>>, Vec<Remark>) {
+    let remark = |text: String| vec![Remark { loc: kernel.function.loc, text }];
+    if may_spin(kernel) {
+        return (
+            None,
+            remark("one work-item at a time, because a loop may wait for another work-item".into()),
+        );
+    }
+    let widest = kernel.function.values.values().map(|inst| inst.ty.lanes).max().unwrap_or(1);
+    let most_packed = 1 << (Type::MAX_LANES / widest).ilog2();
+    let mut layouts = match shape {
+        CodeShape::Auto => candidates(kernel, widest, most_packed),
+        CodeShape::Scalar => Vec::new(),
+        CodeShape::Lanes(x) => vec![Layout::split(x, 1)],
+        CodeShape::Block(x, y) => vec![Layout::split(x, y)],
+        CodeShape::Packed(x) => vec![Layout { size: [x.min(most_packed), 1], packed: true }],
+    };
+    let frame: u64 = kernel.function.slots.values().map(|slot| u64::from(slot.size.max(slot.align))).sum();
+    layouts.retain(|layout| layout.lanes() > 1 && frame * u64::from(layout.lanes()) <= MAX_CHUNK_FRAME);
+
+    let mut best: Option<(Plan<'_>, f32)> = None;
+    for layout in layouts {
+        let plan = Plan::new(kernel, layout);
+        let cycles = cost::cycles_per_item(&plan);
+        if best.as_ref().is_none_or(|&(_, least)| cycles < MARGIN * least) {
+            best = Some((plan, cycles));
+        }
+    }
+    let Some((plan, cycles)) = best else {
+        return (None, remark(format!("one work-item at a time, each with {frame} bytes of private memory")));
+    };
+    let scalar = cost::cycles_per_item(&Plan::new(kernel, Layout::SCALAR));
+    let (gain, side_by_side) = (scalar / cycles, describe(plan.layout));
+    let is_wide = shape != CodeShape::Auto || cycles < MARGIN * scalar;
+    let mut remarks = remark(match is_wide {
+        true => format!("{side_by_side}, estimated to be {gain:.1} times as fast as one at a time"),
+        false => {
+            format!("one work-item at a time; {side_by_side} is estimated to be {gain:.1} times as fast")
+        }
+    });
+    remarks.extend(slow_spots(&plan));
+    (is_wide.then_some(plan), remarks)
+}
+
+fn describe(layout: Layout) -> String {
+    match layout.size {
+        [x, 1] if layout.packed => format!("{x} work-items at a time with their vectors whole"),
+        [x, 1] => format!("{x} work-items at a time"),
+        [x, y] => format!("{x} by {y} work-items at a time"),
+    }
+}
+
+/// The layouts worth planning, plainest first.
+fn candidates(kernel: &Prepared, widest: u8, most_packed: u8) -> Vec<Layout> {
+    let Prepared { function, flow, variant, .. } = kernel;
+    let is_small = function.insts().count() <= LARGE_KERNEL;
+    let has_loop = !flow.loops.loops.is_empty();
+    let row = variant.row().map_or(u8::MAX, |row| row.min(128).next_power_of_two() as u8);
+    let uses_y =
+        function.insts().any(|inst| matches!(inst.op, Op::Query(Query::LocalId | Query::GlobalId, 1)));
+    let has_rows = |rows: u8| uses_y && variant.local[1] != 1 && (row < 8 || variant.divides(1, rows));
+
+    let mut layouts = vec![Layout::split(8.min(row), 1)];
+    if row < 8 && has_rows(2) {
+        layouts.push(Layout::split(row, 8 / row));
+    }
+    if widest > 1 {
+        let sizes = [2, 4, 8].into_iter().filter(|&x| x <= most_packed.min(row) && (is_small || x == 2));
+        layouts.extend(sizes.map(|x| Layout { size: [x, 1], packed: true }));
+    }
+    if is_small && (variant.merge_groups || variant.row().is_some()) {
+        let wider = [(4, 1), (16, 1), (32, 1), (4, 4), (8, 2), (8, 4), (16, 2), (16, 4), (32, 2)];
+        let fits =
+            |&(x, y): &(u8, u8)| x <= row && (y == 1 || has_rows(y) && (x == row || has_loop && x > 8));
+        layouts.extend(wider.into_iter().filter(fits).map(|(x, y)| Layout::split(x, y)));
+    }
+    layouts
+}
+
+/// Whether a loop looks like the taking of a lock, which would never end if the holder were a waiting lane.
+fn may_spin(kernel: &Prepared) -> bool {
+    let Prepared { function, flow, .. } = kernel;
+    let mut in_loops = flow.order.iter().filter(|&&block| flow.loops.innermost(block).is_some());
+    in_loops.any(|&block| {
+        function[block].insts.iter().any(|&value| match function[value].op {
+            Op::Atomic(AtomicOp::Exchange, _) | Op::CompareExchange(_) => {
+                function.as_constant(function[value].args[1]).is_some()
+            }
+            _ => false,
+        })
+    })
+}
+
+/// The places where lanes cannot work together.
+fn slow_spots(plan: &Plan<'_>) -> Vec<Remark> {
+    let function = &plan.kernel.function;
+    let warm = plan.kernel.flow.order.iter().filter(|&&block| !function[block].cold);
+    let remark = |value: Value| {
+        let inst = &function[value];
+        let text = match inst.op {
+            Op::Load(_) | Op::Store(_) => match pattern(plan, value) {
+                Pattern::Strided => "neighbouring work-items access memory far apart",
+                Pattern::Scattered => "neighbouring work-items access unrelated addresses",
+                _ => return None,
+            },
+            Op::Call(_) => "a call that was not inlined runs for one work-item at a time",
+            _ => return None,
+        };
+        Some(Remark { loc: inst.loc, text: text.into() })
+    };
+    let mut remarks: Vec<Remark> = warm.flat_map(|&block| plan.values_in(block)).filter_map(remark).collect();
+    remarks.sort_by_key(|remark| (remark.loc.file, remark.loc.line, remark.loc.column));
+    remarks.dedup();
+    remarks
+}
