@@ -138,17 +138,11 @@ impl<'a> Emitter<'_, '_, 'a> {
     }
 
     fn if_statement(&mut self, arms: &[(ExprRef<'a>, &'a [Stmt<'a>])], otherwise: &[Stmt<'a>]) {
+        if arms.is_empty() {
+            return self.statements(otherwise);
+        }
         let join = self.code.add_block();
         for &(test, body) in arms {
-            // Code that is ruled out may call functions that exist nowhere, unless a label leads into it.
-            match test.integer() {
-                Some(0) if !self.has_jumps => continue,
-                Some(_) if !self.has_jumps => {
-                    self.statements(body);
-                    return self.enter(join);
-                }
-                _ => {}
-            }
             let (first, then, next) = (self.code.blocks.len(), self.code.add_block(), self.code.add_block());
             self.branch(test, then, next);
             self.code.block = then;

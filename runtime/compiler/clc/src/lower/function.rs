@@ -21,7 +21,7 @@ pub struct Emitter<'e, 'c, 'a> {
     pub targets: Vec<(super::expression::Target<'a>, Option<Value>)>,
     /// Where an aggregate result goes.
     pub result: Option<Place>,
-    pub has_jumps: bool,
+    has_jumps: bool,
     /// A built-in's instructions have no location, so that they take that of their call.
     is_located: bool,
 }

@@ -16,6 +16,8 @@ use crate::types::{Element, Scalar, Type};
 pub struct Jumps {
     pub label_count: u32,
     pub has_jumps: bool,
+    /// How many labelled statements there have been.
+    entry_count: u32,
     named: FxHashMap<Symbol, NamedLabel>,
     break_to: Option<Label>,
     continue_to: Option<Label>,
@@ -134,6 +136,7 @@ impl<'a> Parser<'_, 'a> {
             self.attributes(&mut attributes)?;
             let Some(label) = self.label()? else { break };
             out.push(Stmt::Label(label));
+            self.jumps.entry_count += 1;
             is_labelled = true;
         }
         self.apply_pragmas();
@@ -202,7 +205,7 @@ impl<'a> Parser<'_, 'a> {
     }
 
     fn if_statement(&mut self, out: &mut Statements<'a>) -> Result<()> {
-        let (mut arms, mut otherwise) = (Vec::new(), &[][..]);
+        let (mut arms, mut otherwise, entries) = (Vec::new(), &[][..], self.jumps.entry_count);
         while self.eat_keyword(Keyword::If) {
             arms.push((self.parenthesised(Self::condition)?, self.substatement()?));
             if !self.eat_keyword(Keyword::Else) {
@@ -210,6 +213,14 @@ impl<'a> Parser<'_, 'a> {
             } else if self.keyword() != Some(Keyword::If) {
                 otherwise = self.substatement()?;
                 break;
+            }
+        }
+        // Code that is ruled out may call functions that exist nowhere. It stays if a label leads into it.
+        if self.jumps.entry_count == entries {
+            arms.retain(|(test, _)| test.integer() != Some(0));
+            if let Some(certain) = arms.iter().position(|(test, _)| test.integer().is_some()) {
+                otherwise = arms[certain].1;
+                arms.truncate(certain);
             }
         }
         out.push(Stmt::If(self.check.list(&arms), otherwise));

@@ -1,0 +1,145 @@
+//! Invalid programs: each is refused for the right reason, at the place that `^` marks.
+
+use crate::{refusal, try_compile};
+
+/// Checks that the first line of the log is at the `^` in `marked` and holds `message`.
+#[track_caller]
+fn assert_reported(marked: &str, message: &str, log_of: impl Fn(String) -> String) {
+    let before = &marked[..marked.find('^').unwrap()];
+    let (line, column) = (before.split('\n').count(), before.rsplit('\n').next().unwrap().len() + 1);
+    let log = log_of(marked.replacen('^', "", 1));
+    let first = log.lines().next().unwrap_or_default();
+    assert!(
+        first.starts_with(&format!("<source>:{line}:{column}: ")) && first.contains(message),
+        "{marked}\n{log}"
+    );
+}
+
+fn in_kernel(statements: &str) -> String {
+    format!("kernel void k(global int *p, int i, float f, float4 v, constant int *c) {{ {statements} }}")
+}
+
+#[test]
+fn the_log_shows_the_line_with_a_caret() {
+    let log = refusal("kernel void k(global int *p) {\n    p[0] = missing + 1;\n}");
+    let expected = "<source>:2:12: error: use of undeclared identifier 'missing'\n  |\n\
+                    2 |     p[0] = missing + 1; \n  |            ^^^^^^^\n";
+    assert_eq!(log, expected);
+}
+
+#[test]
+fn each_error_is_reported_once() {
+    let log = refusal(
+        "void f() {\n int a = b;\n a++;\n for (c = 0; a; a--) {\n a++;\n }\n a = d;\n}\nint g() { return e; }",
+    );
+    let lines: Vec<_> =
+        log.lines().filter_map(|line| line.strip_prefix("<source>:")?.split(':').next()).collect();
+    assert_eq!(lines, ["2", "4", "7", "9"], "{log}");
+}
+
+#[test]
+fn invalid_text() {
+    let cases = [
+        ("int a; ^/* open", "never closed"),
+        ("constant char s[] = ^\"open;", "not closed"),
+        ("int ^@", "stray '@'"),
+        ("#^if 1\nint a;", "no #endif"),
+        ("#if 1\n#else\n#^else\n#endif", "after #else"),
+        ("#^endif", "without #if"),
+        ("#if 1 ^/ 0\n#endif", "division by zero"),
+        ("#^error stop here", "stop here"),
+        ("#^inclde <a.h>", "unknown directive"),
+        ("#include ^\"absent.h\"", "'absent.h' file not found"),
+        ("#define F(a, b) a\n^F(1)", "takes 2 arguments, not 1"),
+        ("#define F(a) a ## +\n^F(x)", "not one token"),
+        ("#define F(a) ^# b", "must be followed"),
+        ("#define BAD nothing\nconstant int a = 1 + ^BAD;", "undeclared identifier 'nothing'"),
+    ];
+    cases.into_iter().for_each(|(source, message)| assert_reported(source, message, refusal));
+}
+
+#[test]
+fn invalid_declarations() {
+    let cases = [
+        ("int ^a = 1;", "constant address space"),
+        ("constant int ^a;", "must be initialised"),
+        ("int f(); constant int a = ^f();", "must be constant"),
+        ("^flot a;", "unknown type name 'flot'"),
+        ("^short float a;", "invalid combination"),
+        ("kernel int ^k() { return 0; }", "must return void"),
+        ("kernel void ^k(int *p) {}", "must point to global"),
+        ("kernel void ^k(bool b) {}", "cannot have type 'bool'"),
+        ("void f(global int ^x);", "always private"),
+        ("void ^f(half h);", "cl_khr_fp16"),
+        ("void f(int a, ^...);", "variadic"),
+        ("void f(void (*^g)(void));", "pointers to functions"),
+        ("void f(int); void ^f(float) {}", "another type"),
+        ("void f() {} void ^f() {}", "redefinition"),
+        ("void f() { local int ^a; }", "only a kernel"),
+        ("struct S { int a ^: 3; };", "bit-fields"),
+        ("struct S { union { int a, b; }; float ^a; };", "duplicate"),
+        ("struct S { struct S ^s; };", "incomplete"),
+        ("int f(int n) { return n ? ^f(n - 1) : 0; }", "recursive"),
+        ("void g(); void f() { g(); } void g() { ^f(); }", "recursive"),
+        ("static void ^g(); void f() { g(); }", "never defined"),
+        ("^_Static_assert(1 > 2, \"order\");", "order"),
+        ("void f() { return;^", "expected '}'"),
+    ];
+    cases.into_iter().for_each(|(source, message)| assert_reported(source, message, refusal));
+}
+
+#[test]
+fn invalid_statements() {
+    let cases = [
+        ("i = 1^\n i = 2;", "expected ';'"),
+        ("i = ^09;", "not a valid number"),
+        ("i = ^99999999999999999999;", "too large"),
+        ("int a[^i];", "variable-length"),
+        ("int ^i;", "redefinition"),
+        ("local int ^a = 1;", "cannot have an initialiser"),
+        ("int a[2] = {^[2] = 1};", "no such element"),
+        ("*c ^= 1;", "constant address space"),
+        ("const int a = 1; a^++;", "const"),
+        ("i + 1 ^= 2;", "cannot be assigned"),
+        ("local int *q = ^p;", "changes the address space"),
+        ("^(local int *)p;", "changes the address space"),
+        ("f ^% 2;", "invalid operands"),
+        ("v ^+ (int4)(1);", "no implicit conversion"),
+        ("v ^* (double)f;", "greater rank"),
+        ("^(int4)v;", "use convert_int4"),
+        ("^(float4)(1, 2, 3);", "4 components, but 3"),
+        ("v.^s4;", "no component"),
+        ("v.xx ^= 1;", "twice"),
+        ("^&v.x;", "vector component"),
+        ("^as_int(v);", "sizes must be equal"),
+        ("if (^v) {}", "must be a scalar"),
+        ("^sine(f);", "undeclared function 'sine'"),
+        ("^max(i, 1u);", "ambiguous"),
+        ("^dot(v, v.xy);", "no overload matches the call dot(float4, float2)"),
+        ("^__ir_barrier();", "undeclared function"),
+        ("f = ^*(global half *)p;", "vload_half"),
+        ("^break;", "not inside"),
+        ("^goto out;", "no label 'out'"),
+        ("^goto in; ({ in: 1; });", "into a statement expression"),
+        ("switch (i) { case 1: ^case 1:; }", "duplicate case"),
+        ("^return 1;", "void function"),
+    ];
+    cases.into_iter().for_each(|(body, message)| assert_reported(&in_kernel(body), message, refusal));
+}
+
+#[test]
+fn warnings() {
+    let cases = [
+        ("global float *q = ^p;", "incompatible"),
+        ("const int a = 0; int *q = ^&a;", "discards qualifiers"),
+        ("int a[1] = {1, ^2};", "excess elements"),
+        ("int a __attribute__((^shiny(1, (2))));", "unknown attribute 'shiny'"),
+        ("v ^* 0.5;", "greater rank"),
+        ("i ^/ 0;", "division by zero"),
+        ("\n#define A 1\n#define ^A 2\n", "redefined"),
+        ("\n#^pragma OPENCL EXTENSION cl_other : enable\n", "cl_other"),
+    ];
+    for (body, message) in cases {
+        assert_reported(&in_kernel(body), message, |source| try_compile(source).unwrap().1);
+    }
+}
