@@ -27,10 +27,12 @@ fn lengths_neither_overflow_nor_underflow() {
 }
 
 #[test]
-fn normalize_handles_zeros_infinities_and_nans() {
+fn normalize_handles_extreme_elements() {
     assert_eq!(float4("normalize(p)", [0.0; 4]), [0.0; 4]);
     assert_eq!(float4("fast_normalize(p)", [0.0; 4]), [0.0; 4]);
     assert_eq!(float4("normalize(p)", [5.0, f32::NEG_INFINITY, 0.0, 1e30]), [0.0, -1.0, 0.0, 0.0]);
+    let (long, short) = (2_f32.powi(65), 1.234_567_8e-12);
+    assert_eq!(float4("normalize(p)", [long, short, 0.0, 0.0]), [1.0, short / long, 0.0, 0.0]);
     assert!(float4("normalize(p)", [f32::NAN, f32::INFINITY, 1.0, 0.0]).iter().all(|lane| lane.is_nan()));
 }
 

@@ -26,10 +26,12 @@ $E length($T p) {
 $T normalize($T p) {
     $E square = dot(p, p);
     if (__builtin_expect((square < ${least_square}) | (square > ${max}), 0)) {
-        p *= square < 1 ? ${rescale} : 1 / ${rescale};
-        $T directions = isinf(p) ? copysign(($T)1, p) : p * 0;
-        p = dot(p, p) > ${max} ? directions : p;
-        square = __ir_fgreater(dot(p, p), ${min});
+        // A long vector is scaled down last, or its small elements would underflow.
+        $E before = square < 1 ? ${rescale} : 1, after = square < 1 ? 1 : 1 / ${rescale};
+        $T scaled = p * (before * after), directions = isinf(p) ? copysign(($T)1, p) : p * 0;
+        square = dot(scaled, scaled);
+        if (square > ${max}) return directions / __ir_sqrt(dot(directions, directions));
+        return p * before / __ir_sqrt(square == 0 ? 1 : square) * after;
     }
     return p * (1 / __ir_sqrt(square));
 }
