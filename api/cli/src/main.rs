@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::commands::{cache, compile, demo, doctor, env, install, profile, run, timeline};
+use crate::commands::{cache, check, compile, demo, doctor, env, install, profile, run, shake, timeline};
 
 /// An OpenCL runtime for CPUs, with its own compiler.
 #[derive(Parser)]
@@ -27,6 +27,14 @@ enum Command {
     Profile(profile::Options),
     /// Make one self-contained HTML page of a trace
     Timeline(timeline::Options),
+    /// Run a program like `run`, and fail on missing dependencies, memory errors, races and other mistakes
+    #[command(after_help = "Example: oxalis check --skip uninitialised -- ./solver")]
+    Check(check::Options),
+    /// Rerun a program under unusual but legal schedules, until it fails or hangs
+    #[command(
+        after_help = "Only a failing run's output is shown.\n\nExample: oxalis shake --runs 50 -- ./solver"
+    )]
+    Shake(shake::Options),
     /// Check a kernel file, and show its IR, its machine code or why it was vectorised
     #[command(after_help = "Example: oxalis compile blur.cl --emit remarks -- -D RADIUS=3")]
     Compile(compile::Options),
@@ -51,6 +59,8 @@ fn main() -> ExitCode {
         Command::Run(program) => run::run(&program),
         Command::Profile(options) => profile::run(&options),
         Command::Timeline(options) => timeline::run(&options),
+        Command::Check(options) => check::run(&options),
+        Command::Shake(options) => shake::run(&options),
         Command::Compile(options) => compile::run(&options),
         Command::Cache(options) => cache::run(&options),
         Command::Env(options) => env::run(&options),
@@ -60,6 +70,6 @@ fn main() -> ExitCode {
     };
     result.unwrap_or_else(|error| {
         eprintln!("oxalis: {error:#}");
-        ExitCode::FAILURE
+        ExitCode::from(error.downcast_ref().map_or(1, run::NotStarted::status))
     })
 }

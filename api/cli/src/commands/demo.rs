@@ -21,7 +21,11 @@ const CHART_WIDTH: u64 = 48;
 pub fn run() -> Result<ExitCode> {
     let platform = library::platform()?;
     let device = platform.device()?;
-    println!("{} on {}\n", platform.info_text(CL_PLATFORM_VERSION)?, device.info_text(CL_DEVICE_NAME)?);
+    println!(
+        "Platform: {}\nDevice:   {}\n",
+        platform.info_text(CL_PLATFORM_VERSION)?,
+        device.info_text(CL_DEVICE_NAME)?
+    );
     println!("A user event holds back two queues for {GATE_DELAY:?}. One squares x, the other triples y,");
     println!("and the first then adds them. Times are in microseconds.\n");
 

@@ -1,15 +1,14 @@
 //! `oxalis profile`.
 
-use std::fs::{self, File};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{self, Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::fs;
+use std::path::PathBuf;
+use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 use tempfile::TempDir;
 
-use crate::commands::run::Program;
+use crate::commands::run::{Program, become_program, emptied, run_to_end};
 use crate::commands::timeline;
 
 #[derive(Args)]
@@ -38,29 +37,10 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             command.env(variable, emptied(file)?);
         }
     }
-    match &options.html {
-        Some(page) => run_for_page(command, &options.program, &emptied(page)?),
-        None => Ok(options.program.not_started(&command.exec())),
-    }
-}
-
-/// Clears an earlier run's output, and finds a bad path before the program has spent any time.
-/// The path is made absolute because the program may change folder.
-fn emptied(file: &Path) -> Result<PathBuf> {
-    File::create(file).with_context(|| format!("cannot write {}", file.display()))?;
-    Ok(path::absolute(file)?)
-}
-
-fn run_for_page(mut command: Command, program: &Program, page: &Path) -> Result<ExitCode> {
-    let folder = TempDir::new()?;
-    let mut child = match command.env("OXALIS_TRACE", folder.path().join("trace.json")).spawn() {
-        Ok(child) => child,
-        Err(error) => return Ok(program.not_started(&error)),
-    };
-    // SAFETY: ignoring a signal runs no code. Ctrl-C should stop the program and still leave a page.
-    unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
-    let status = child.wait()?;
+    let Some(page) = &options.html else { return become_program(&mut command) };
+    let (page, folder) = (emptied(page)?, TempDir::new()?);
+    let status = run_to_end(command.env("OXALIS_TRACE", folder.path().join("trace.json")))?;
     let traces = fs::read_dir(&folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    timeline::convert(&traces, page)?;
-    Ok(ExitCode::from(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8))
+    timeline::convert(&traces, &page)?;
+    Ok(ExitCode::from(status))
 }

@@ -6,6 +6,7 @@ mod compiling;
 mod installing;
 mod profiling;
 mod running;
+mod testing;
 
 #[track_caller]
 fn assert_has(text: &str, part: &str) {
