@@ -30,7 +30,7 @@ fn options_and_headers_beside_the_file_apply() {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
         assert_has(&compile(&["--emit", "asm"]).1, "vmulps");
-        assert_has(&compile(&["--emit", "remarks"]).1, "vectorised");
+        assert_has(&compile(&["--emit", "remarks"]).1, "work-items at a time");
     }
 }
 
