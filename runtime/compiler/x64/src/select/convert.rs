@@ -31,6 +31,19 @@ impl Selector<'_> {
         if self.source.ty(operand).elem == Scalar::Bool {
             return self.extend_bool(operand, width, op == CastOp::SExt);
         }
+        let signed = matches!(op, CastOp::SExt | CastOp::SToF);
+        let extends = signed || matches!(op, CastOp::ZExt | CastOp::UToF);
+        if let Some(wide) = extends
+            .then(|| self.extend_in_place(operand, signed))
+            .flatten()
+            .filter(|wide| wide.width <= width)
+        {
+            return if ty.elem.is_float() {
+                self.int_to_float(&wide, width, true)
+            } else {
+                self.resize(&wide, width, signed)
+            };
+        }
         let a = &self.get(operand);
         match op {
             CastOp::Trunc | CastOp::ZExt => self.resize(a, width, false),
@@ -47,6 +60,18 @@ impl Selector<'_> {
             CastOp::HalfToFloat => self.widen_with(Op::Vcvtph2ps, &self.in_vector_registers(a), 4),
             CastOp::FloatToHalf => self.bitcast(&self.narrow_with(Op::Vcvtps2ph, a), ty),
         }
+    }
+
+    /// A truncated vector extended back to the width that it had, without moving its lanes.
+    fn extend_in_place(&self, narrow: Value, signed: bool) -> Option<Val> {
+        let ty = self.source.ty(narrow);
+        let wide =
+            self.get(self.match_unary(narrow, ir::Op::Cast(CastOp::Trunc)).filter(|_| ty.is_vector())?);
+        let spare = 8 * wide.width - ty.elem.bits() as u8;
+        Some(self.each([&wide], |p, [a]| match signed {
+            true => p.shift_right_signed(p.shift_left(a, spare), spare),
+            false => p.and(a, p.splat(ty.elem.ones())),
+        }))
     }
 
     fn extend_bool(&self, operand: Value, width: u8, signed: bool) -> Val {

@@ -3,6 +3,7 @@
 
 use oxalis_ir::{self as ir, Scalar, Type, Value};
 
+use super::shuffle::distinct;
 use super::{MASK_WIDTH, Selector, Val, by_width, size_for, width_of};
 use crate::machine::{Op, Reg, is_vector};
 
@@ -75,6 +76,7 @@ impl Selector<'_> {
         let size = size_for(usize::from(width) * usize::from(lanes));
         let reg = match self.b.in_memory(scalar, 0, width) {
             Some(mem) => self.b.op1(op, size, mem),
+            None if self.b.as_int(scalar).is_some() => self.to_vector(scalar, width),
             None => self.b.op1(op, size, self.to_vector(scalar, width)),
         };
         Val::from_parts(width, lanes, |_| reg)
@@ -118,17 +120,37 @@ impl Selector<'_> {
         result.parts[start / 32] = if a.size() == 16 {
             self.insert_low(old, lane, scalar, a.width)
         } else {
-            let (p, new) = (self.part(32, a.width), self.broadcast(scalar, a.width, a.lanes).reg());
-            match a.width {
-                4 | 8 => p.op2_imm(Op::Vblendps, old, new, (a.width / 2 - 1) << (offset / 4)),
-                _ => p.blend(
-                    self.b.lanes(a.width, |at| u64::from(at == usize::from(offset / a.width)).wrapping_neg()),
-                    new,
-                    old,
-                ),
-            }
+            let new = self.broadcast(scalar, a.width, a.lanes).reg();
+            self.part(32, a.width).blend_lanes(|at| at == usize::from(offset / a.width), new, old)
         };
         result
+    }
+
+    /// Makes a vector of scalars, by a shuffle if they come from vectors, and by broadcasts if they repeat.
+    pub fn assemble(&self, scalars: &[Value], ty: Type) -> Val {
+        let width = width_of(ty);
+        let origin = |&scalar: &Value| match self.source[scalar].op {
+            ir::Op::Extract(lane) if ty.elem != Scalar::Bool => {
+                Some((self.get(self.source[scalar].args[0]), lane))
+            }
+            _ => None,
+        };
+        if let Some(origins) = scalars.iter().map(origin).collect::<Option<Vec<_>>>() {
+            return self.pick_lanes(width, ty.lanes, |to| (&origins[to].0, origins[to].1));
+        }
+        let regs: Vec<Reg> = scalars.iter().map(|&scalar| self.as_lane(scalar)).collect();
+        let p = self.part(size_for(regs.len() * usize::from(width)), width);
+        let chunks: Vec<&[Reg]> = regs.chunks((32 / width).into()).collect();
+        Val::from_parts(width, ty.lanes, |part| {
+            let (lanes, different) = (chunks[part], distinct(chunks[part].iter().copied()));
+            if 2 * different.len() > lanes.len() {
+                return self.build(lanes.iter().copied(), width, lanes.len() as u8).reg();
+            }
+            let everywhere = |reg| self.broadcast(reg, width, ty.lanes).reg();
+            different[1..].iter().fold(everywhere(different[0]), |result, &reg| {
+                p.blend_lanes(|lane| lanes.get(lane) == Some(&reg), everywhere(reg), result)
+            })
+        })
     }
 
     /// Makes a vector of scalars, each taken from the iterator only when it is wanted.

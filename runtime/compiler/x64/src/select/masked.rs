@@ -128,32 +128,39 @@ impl Selector<'_> {
         self.get(narrow.unwrap_or(indices))
     }
 
-    fn load_index(&self, mem: Mem, width: u8) -> Reg {
-        self.b.op1(if width == 4 { Op::Movsxd } else { Op::Mov }, 8, mem)
+    /// The address for a lane whose index is in scratch memory.
+    fn spilled_element(&self, base: Mem, width: u8, scale: u8, lane: Reg) -> Mem {
+        let load = if width == 4 { Op::Movsxd } else { Op::Mov };
+        base.indexed(self.b.op1(load, 8, scratch_indices().indexed(lane, width)), scale)
+    }
+
+    /// One index in a general register. Moves between register files are dear, so 32-bit indices go in pairs.
+    fn index(&self, indices: &Val, lane: u8) -> Reg {
+        if indices.width == 8
+            || self.b.in_memory(indices.parts[usize::from(lane / 8)], lane % 8 * 4, 4).is_some()
+        {
+            return self.extend(self.lane(indices, lane, false), indices.width, 8, true);
+        }
+        let pair = self.lane(&Val { width: 8, ..indices.clone() }, lane / 2, false);
+        if lane.is_multiple_of(2) {
+            self.extend(pair, 4, 8, true)
+        } else {
+            self.b.op1_imm(Op::SarImm, 8, pair, 32)
+        }
     }
 
     pub fn gather(&self, pointer: Value, indices: Value, scale: u8, mask: Value, ty: Type) -> Val {
         let (base, indices, width) =
             (self.base_address(pointer), self.indices(indices), ty.elem.bytes() as u8);
-        let element = |index: Mem| base.indexed(self.load_index(index, indices.width), scale);
         if ty.is_vector() && self.is_all_on(mask) {
-            let homes: Option<Vec<Mem>> = (0..indices.parts.len())
-                .map(|part| self.b.in_memory(indices.parts[part], 0, indices.bytes_in(part)))
-                .collect();
-            let homes = homes.unwrap_or_else(|| {
-                self.spill(scratch_indices(), &indices);
-                (0..indices.parts.len()).map(|part| scratch_indices().plus(32 * part)).collect()
-            });
-            let elements = (0..indices.bytes())
-                .step_by(indices.width.into())
-                .map(|at| element(homes[at / 32].plus(at % 32)));
+            let elements = (0..ty.lanes).map(|lane| base.indexed(self.index(&indices, lane), scale));
             let load = |mem| if width == 4 { self.load_bytes(mem, 4) } else { self.load_int(mem, width) };
             self.build(elements.map(load), width, ty.lanes)
         } else if ty.is_vector() && width >= 4 {
             self.gather_instructions(base, &indices, scale, &self.strict_mask(mask, width))
         } else {
             self.spill(scratch_indices(), &indices);
-            self.load_lanes_on(mask, ty, |lane| element(scratch_indices().indexed(lane, indices.width)))
+            self.load_lanes_on(mask, ty, |lane| self.spilled_element(base, indices.width, scale, lane))
         }
     }
 
@@ -183,18 +190,20 @@ impl Selector<'_> {
 
     pub fn scatter(&self, pointer: Value, indices: Value, scale: u8, data: &Val, mask: Value) {
         let (base, indices) = (self.base_address(pointer), self.indices(indices));
-        let element = |index: Mem| base.indexed(self.load_index(index, indices.width), scale);
-        self.spill(scratch_indices(), &indices);
         if data.lanes == 1 || !self.is_all_on(mask) {
+            self.spill(scratch_indices(), &indices);
             return self
-                .store_lanes_on(mask, data, |lane| element(scratch_indices().indexed(lane, indices.width)));
+                .store_lanes_on(mask, data, |lane| self.spilled_element(base, indices.width, scale, lane));
         }
-        self.spill(scratch_data(), data);
-        for lane in 0..usize::from(data.lanes) {
-            let mem = element(scratch_indices().plus(lane * usize::from(indices.width)));
-            self.store_bytes(
-                mem,
-                self.load_int(scratch_data().plus(lane * usize::from(data.width)), data.width),
+        // The indices must not be read again from memory that the stores may change.
+        self.b.forget_memory();
+        for lane in 0..data.lanes {
+            let start = usize::from(lane) * usize::from(data.width);
+            let half = self.bytes_from(data.parts[start / 32], start as u8 & 16, 16);
+            self.store_piece(
+                base.indexed(self.index(&indices, lane), scale),
+                half,
+                start as u8 % 16,
                 data.width,
             );
         }

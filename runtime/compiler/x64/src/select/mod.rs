@@ -224,7 +224,7 @@ impl Selector<'_> {
             ir::Op::Bitcast => self.bitcast(&self.get(args[0]), ty),
             ir::Op::Select => self.select(args[0], args[1], args[2]),
             ir::Op::Splat => self.splat(args[0], ty),
-            ir::Op::Build => self.build(args.iter().map(|&lane| self.as_lane(lane)), width_of(ty), ty.lanes),
+            ir::Op::Build => self.assemble(args, ty),
             ir::Op::Extract(lane) => scalar(self.extract(args[0], lane, ty)),
             ir::Op::Insert(lane) => self.insert(&self.canonical(args[0]), lane, self.as_lane(args[1])),
             ir::Op::Shuffle(ref picks) => {

@@ -127,6 +127,20 @@ impl Part<'_, '_> {
         self.b.define(Inst { a: otherwise, b: then.into(), c: mask, ..Inst::new(op, self.size) })
     }
 
+    /// Takes the lanes that pass a test from `then`, and the others from `otherwise`.
+    pub fn blend_lanes(self, test: impl Fn(usize) -> bool, then: Reg, otherwise: Reg) -> Reg {
+        if self.width < 4 {
+            return self.blend(
+                self.b.lanes(self.width, |lane| u64::from(test(lane)).wrapping_neg()),
+                then,
+                otherwise,
+            );
+        }
+        let words =
+            (0..8).fold(0, |imm, word| imm | u8::from(test(4 * word / usize::from(self.width))) << word);
+        self.op2_imm(Op::Vblendps, otherwise, then, words)
+    }
+
     pub fn shift_left(self, a: Reg, count: u8) -> Reg {
         match (count, self.width) {
             (0, _) => a,

@@ -66,7 +66,7 @@ impl Picks {
     }
 }
 
-fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> SmallVec<[T; 4]> {
+pub fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> SmallVec<[T; 4]> {
     let mut found = SmallVec::new();
     for item in items {
         if !found.contains(&item) {
@@ -83,18 +83,22 @@ fn fields(field: impl Fn(u8) -> u8) -> u8 {
 
 impl Selector<'_> {
     pub fn shuffle(&self, a: &Val, b: &Val, lanes: &[u8]) -> Val {
-        let width = usize::from(a.width);
-        Val::from_parts(a.width, lanes.len() as u8, |part| {
+        self.pick_lanes(a.width, lanes.len() as u8, |to| {
+            (if lanes[to] < a.lanes { a } else { b }, lanes[to] % a.lanes)
+        })
+    }
+
+    /// A vector whose every lane is some lane of another with the same width.
+    pub fn pick_lanes<'v>(&self, width: u8, lanes: u8, origin: impl Fn(usize) -> (&'v Val, u8)) -> Val {
+        let (step, bytes) = (usize::from(width), usize::from(width) * usize::from(lanes));
+        Val::from_parts(width, lanes, |part| {
             let picks = Picks::from_fn(|to| {
-                let to = part * 32 + usize::from(to);
-                let lane = *lanes.get(to / width)?;
-                let start = usize::from(lane % a.lanes) * width + to % width;
-                Some(Byte {
-                    reg: if lane < a.lanes { a } else { b }.parts[start / 32],
-                    at: (start % 32) as u8,
-                })
+                let to = Some(part * 32 + usize::from(to)).filter(|&to| to < bytes)?;
+                let (vector, lane) = origin(to / step);
+                let start = usize::from(lane) * step + to % step;
+                Some(Byte { reg: vector.parts[start / 32], at: (start % 32) as u8 })
             });
-            self.permute(&picks, size_for(lanes.len() * width - part * 32))
+            self.permute(&picks, size_for(bytes - part * 32))
         })
     }
 
@@ -213,8 +217,7 @@ fn within_halves(p: Part, picks: &Picks) -> Reg {
     }
     sources[1..].iter().fold(within_halves(p, &picks.only(sources[0])), |result, &reg| {
         let own = picks.only(reg);
-        let lanes = (0..8).fold(0, |imm, word| imm | u8::from(own.get(4 * word).is_some()) << word);
-        p.op2_imm(Op::Vblendps, result, within_halves(p, &own), lanes)
+        p.blend_lanes(|word| own.0[4 * word].is_some(), within_halves(p, &own), result)
     })
 }
 

@@ -85,7 +85,7 @@ pub fn operations(ty: Type) -> Vec<Op> {
         ]);
     }
     if ty.is_vector() {
-        ops.extend([Op::Splat, Op::Build, Op::Extract(0), Op::Insert(0)]);
+        ops.extend([Op::Splat, Op::Build, Op::Build, Op::Extract(0), Op::Insert(0)]);
         ops.extend(vec![Op::Shuffle([].into()); 6]);
     }
     ops
@@ -158,6 +158,11 @@ impl Generator<'_> {
                 self.b.unary(self.random.pick(&[UnaryOp::FNeg, UnaryOp::FNeg, UnaryOp::FAbs]), a)
             }
             (Scalar::Bool, _) | (_, 0) => self.b.not(a),
+            (Scalar::I8 | Scalar::I16 | Scalar::I32, 2) => {
+                let wide = ty.with_elem(self.random.pick(&ELEMENTS[ty.elem as usize..5]));
+                let wide = self.load(wide);
+                self.b.cast(CastOp::Trunc, ty.elem, wide)
+            }
             (_, 1) => {
                 let narrow = if ty.elem == Scalar::I64 {
                     self.random.pick(&[Scalar::Bool, Scalar::I32])
@@ -226,6 +231,15 @@ impl Generator<'_> {
             Op::Any | Op::All => (op, Type::BOOL, vec![ty]),
             Op::MaskBits => (op, Type::I64, vec![ty]),
             Op::Splat => (op, ty, vec![ty.scalar()]),
+            Op::Build if self.random.below(2) == 0 => {
+                let vectors =
+                    [self.operand(ty), self.operand(ty.with_lanes(5)), self.operand(ty.with_lanes(16))];
+                let lanes = Vec::from_iter((0..ty.lanes).map(|_| {
+                    let vector = self.random.pick(&vectors);
+                    self.b.extract(vector, self.random.below(self.b.ty(vector).lanes.into()) as u8)
+                }));
+                return self.b.build(&lanes);
+            }
             Op::Build => (op, ty, vec![ty.scalar(); ty.lanes.into()]),
             Op::Extract(_) => (Op::Extract(lane), ty.scalar(), vec![ty]),
             Op::Insert(_) => (Op::Insert(lane), ty, vec![ty, ty.scalar()]),
