@@ -63,7 +63,7 @@ entry_points!(
             }
             CL_DEVICE_OPENCL_C_FEATURES => reply.versions(compiler::FEATURES.iter().copied(), version(3, 0)),
             CL_DEVICE_SINGLE_FP_CONFIG => reply.ulong(FP_CONFIG | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
-            CL_DEVICE_DOUBLE_FP_CONFIG => reply.ulong(FP_CONFIG),
+            CL_DEVICE_DOUBLE_FP_CONFIG => reply.ulong(FP_CONFIG | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF),
             CL_DEVICE_HALF_FP_CONFIG => reply.ulong(0),
             CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => reply.ulong(atomic_capabilities()),
             CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
