@@ -16,6 +16,6 @@ pub use context::{Buffer, Context, Image, Sampler};
 pub use event::{Event, Times};
 pub use object::{Error, Result, check, create, dispatch, query};
 pub use opencl_sys as sys;
-pub use platform::{Device, Platform};
+pub use platform::{Device, Entry, Platform};
 pub use program::{Argument, Kernel, Program};
 pub use queue::{NdRange, Queue, Transfer};

@@ -8,7 +8,7 @@ use std::ffi::{OsStr, c_char, c_void};
 use std::ptr::null_mut;
 
 /// The function through which a loader enters a driver.
-type Entry = unsafe extern "C" fn(*const c_char) -> *mut c_void;
+pub type Entry = unsafe extern "C" fn(*const c_char) -> *mut c_void;
 
 /// A driver's first platform.
 #[derive(Clone, Copy, Debug)]

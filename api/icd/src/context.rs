@@ -48,7 +48,7 @@ entry_points!(
         pfn_notify: Notify,
         user_data: UserData,
     ) -> Result<cl_context> {
-        create(properties, || devices.some_objects(), pfn_notify, user_data)
+        create(properties, devices.some_objects(), pfn_notify, user_data)
     }
 
     fn clCreateContextFromType(
@@ -57,7 +57,7 @@ entry_points!(
         pfn_notify: Notify,
         user_data: UserData,
     ) -> Result<cl_context> {
-        create(properties, || Ok(vec![device::of_type(device_type)?]), pfn_notify, user_data)
+        create(properties, device::of_type(device_type).map(|device| vec![device]), pfn_notify, user_data)
     }
 
     fn clGetContextInfo(context: Ref<Context>, param_name: u32, reply: Reply) -> Result<()> {
@@ -82,24 +82,31 @@ entry_points!(
 
 fn create(
     properties: Properties<cl_context_properties>,
-    devices: impl FnOnce() -> Result<Vec<Ref<Device>>>,
+    devices: Result<Vec<Ref<Device>>>,
     pfn_notify: Notify,
     user_data: UserData,
 ) -> Result<cl_context> {
+    user_data.check(pfn_notify)?;
+    let notify = move |message: &str| {
+        if let (Some(notify), Ok(message)) = (pfn_notify, CString::new(message.replace('\0', "\\0"))) {
+            // SAFETY: the application passed the callback, and the message outlives the call.
+            unsafe { notify(message.as_ptr(), std::ptr::null(), 0, user_data.pointer()) };
+        }
+    };
+    // There is no context yet through which the guard could find the callback.
+    let devices =
+        check_properties(&properties).and(devices).inspect_err(|error| notify(&error.to_string()))?;
+    let devices = device::distinct(devices);
+    let core = oxalis_core::Context::with_notify(&device::cores(&devices), notify)?;
+    Ok(publish(Context { core, devices, properties: properties.0.to_vec() }))
+}
+
+fn check_properties(properties: &Properties<cl_context_properties>) -> Result<()> {
     let known = [CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC];
     let [platform, user_sync] = properties.values(known, Code::InvalidProperty)?;
     let ours = platform.is_none_or(|platform| platform as Handle == crate::platform::handle());
     ensure!(ours, InvalidPlatform, "CL_CONTEXT_PLATFORM in properties is not this platform");
     let boolean = matches!(user_sync, None | Some(0 | 1));
     ensure!(boolean, InvalidProperty, "CL_CONTEXT_INTEROP_USER_SYNC in properties is not a cl_bool");
-    user_data.check(pfn_notify)?;
-
-    let devices = device::distinct(devices()?);
-    let core = oxalis_core::Context::with_notify(&device::cores(&devices), move |message| {
-        if let (Some(notify), Ok(message)) = (pfn_notify, CString::new(message)) {
-            // SAFETY: the application registered the callback, and the message outlives the call.
-            unsafe { notify(message.as_ptr(), std::ptr::null(), 0, user_data.pointer()) };
-        }
-    })?;
-    Ok(publish(Context { core, devices, properties: properties.0.to_vec() }))
+    Ok(())
 }

@@ -134,6 +134,11 @@ entry_points!(
 
     fn clGetKernelArgInfo(kernel: Ref<Kernel>, arg_index: u32, param_name: u32, reply: Reply) -> Result<()> {
         kernel.core.arg_class(arg_index as usize)?;
+        ensure!(
+            kernel.program.has_arg_info(),
+            KernelArgInfoNotAvailable,
+            "the program was built without -cl-kernel-arg-info"
+        );
         let arg = &kernel.core.info().signature.args[arg_index as usize];
         match param_name {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => reply.uint(address_qualifier(arg.kind)),

@@ -17,6 +17,22 @@ pub struct Program {
     pub core: oxalis_core::Program,
     pub context: Ref<Context>,
     pub devices: Vec<Ref<Device>>,
+    /// Whether it was linked from a program that has argument information.
+    inherits_arg_info: bool,
+}
+
+impl Program {
+    fn new(core: oxalis_core::Program, context: Ref<Context>, devices: Vec<Ref<Device>>) -> Self {
+        Self { core, context, devices, inherits_arg_info: false }
+    }
+
+    /// Whether `clGetKernelArgInfo` may answer. It always could, but then a program under test that
+    /// forgets the option would fail only on other devices.
+    pub fn has_arg_info(&self) -> bool {
+        let mut builds = self.devices.iter().filter_map(|device| self.core.build_info(&device.core).ok());
+        self.inherits_arg_info
+            || builds.any(|build| build.options.split_whitespace().any(|word| word == "-cl-kernel-arg-info"))
+    }
 }
 
 object!(Program, cl_program, InvalidProgram, clRetainProgram, clReleaseProgram(program));
@@ -50,7 +66,7 @@ entry_points!(
             source.extend(&text[..text.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]);
         }
         let core = oxalis_core::Program::with_source(&context.core, source);
-        Ok(publish(Program { core, devices: context.devices.clone(), context }))
+        Ok(publish(Program::new(core, context.clone(), context.devices.clone())))
     }
 
     fn clCreateProgramWithBinary(
@@ -79,7 +95,7 @@ entry_points!(
             unsafe { Out::new(binary_status.add(index)) }
                 .set(fault.map_or(CL_SUCCESS, |fault| fault.code() as i32));
         }
-        Ok(publish(Program { core: outcome?, context, devices }))
+        Ok(publish(Program::new(outcome?, context, devices)))
     }
 
     fn clCreateProgramWithBuiltInKernels(
@@ -144,13 +160,14 @@ entry_points!(
         user_data: UserData,
     ) -> Result<Attempt> {
         user_data.check(pfn_notify)?;
-        let inputs: Vec<_> =
-            input_programs.some_objects::<Program>()?.iter().map(|input| input.core.clone()).collect();
+        let inputs = input_programs.some_objects::<Program>()?;
+        let inherits_arg_info = inputs.iter().any(|input| input.has_arg_info());
+        let inputs: Vec<_> = inputs.iter().map(|input| input.core.clone()).collect();
         let devices =
             if device_list.handles.is_empty() { context.devices.clone() } else { device_list.objects()? };
         let (core, outcome) =
             oxalis_core::Program::link(&context.core, &cores(&devices), &text(options), &inputs)?;
-        let program = publish(Program { core, context, devices });
+        let program = publish(Program { core, context, devices, inherits_arg_info });
         announce(program, &outcome, pfn_notify, user_data);
         Ok(Attempt(program, outcome))
     }

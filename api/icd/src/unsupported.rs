@@ -15,7 +15,9 @@ use std::ffi::c_void;
 
 /// Declares a feature's entry points, which all give the same error.
 macro_rules! refuse {
-    ($code:ident, $sentence:literal: $($name:ident($($parameter:ident: $type:ty),* $(; $($unused:ty),*)?) -> $output:tt;)*) => {
+    ($code:ident, $sentence:literal: $(
+        $name:ident($($parameter:ident: $type:ty),* $(; $($unused:ty),*)?) -> $output:tt;
+    )*) => {
         entry_points!($(
             #[allow(unused_variables)]
             fn $name($($parameter: $type,)* $($(unused: $unused,)*)?) -> Result<$output> {
@@ -27,18 +29,21 @@ macro_rules! refuse {
 
 type Pointer = *const c_void;
 type Handles = *const Handle;
+type Event = *mut cl_event;
+type Size = *mut usize;
 type FreeCallback = Option<unsafe extern "C" fn(cl_command_queue, u32, *mut Handle, Handle)>;
 type ReleaseCallback = Option<unsafe extern "C" fn(cl_program, Handle)>;
 
 refuse! {
     InvalidOperation, "the device does not support shared virtual memory":
     svm_alloc(context: Ref<Context>) -> Handle;
-    clEnqueueSVMFree(command_queue: Ref<Queue>; u32, *mut Handle, FreeCallback, Handle, u32, Handles, *mut Handle) -> ();
-    clEnqueueSVMMemcpy(command_queue: Ref<Queue>; u32, Handle, Pointer, usize, u32, Handles, *mut Handle) -> ();
-    clEnqueueSVMMemFill(command_queue: Ref<Queue>; Handle, Pointer, usize, usize, u32, Handles, *mut Handle) -> ();
-    clEnqueueSVMMap(command_queue: Ref<Queue>; u32, u64, Handle, usize, u32, Handles, *mut Handle) -> ();
-    clEnqueueSVMUnmap(command_queue: Ref<Queue>; Handle, u32, Handles, *mut Handle) -> ();
-    clEnqueueSVMMigrateMem(command_queue: Ref<Queue>; u32, *mut Pointer, *const usize, u64, u32, Handles, *mut Handle) -> ();
+    clEnqueueSVMFree(queue: Ref<Queue>; u32, *mut Handle, FreeCallback, Handle, u32, Handles, Event) -> ();
+    clEnqueueSVMMemcpy(queue: Ref<Queue>; u32, Handle, Pointer, usize, u32, Handles, Event) -> ();
+    clEnqueueSVMMemFill(queue: Ref<Queue>; Handle, Pointer, usize, usize, u32, Handles, Event) -> ();
+    clEnqueueSVMMap(queue: Ref<Queue>; u32, u64, Handle, usize, u32, Handles, Event) -> ();
+    clEnqueueSVMUnmap(queue: Ref<Queue>; Handle, u32, Handles, Event) -> ();
+    clEnqueueSVMMigrateMem(queue: Ref<Queue>;
+        u32, *mut Pointer, *const usize, u64, u32, Handles, Event) -> ();
     clSetKernelArgSVMPointer(kernel: Ref<Kernel>; u32, Pointer) -> ();
     clSetKernelExecInfo(kernel: Ref<Kernel>; u32, usize, Pointer) -> ();
 }
@@ -57,7 +62,7 @@ refuse! {
 }
 refuse! {
     InvalidMemObject, "pipe is not a pipe, as the device supports none":
-    clGetPipeInfo(pipe: Ref<Memory>; u32, usize, Handle, *mut usize) -> ();
+    clGetPipeInfo(pipe: Ref<Memory>; u32, usize, Handle, Size) -> ();
 }
 refuse! {
     InvalidOperation, "the device does not support on-device queues":
@@ -74,8 +79,8 @@ refuse! {
 }
 refuse! {
     InvalidOperation, "the device does not support sub-groups":
-    clGetKernelSubGroupInfo(kernel: Ref<Kernel>; Handle, u32, usize, Pointer, usize, Handle, *mut usize) -> ();
-    clGetKernelSubGroupInfoKHR(kernel: Ref<Kernel>; Handle, u32, usize, Pointer, usize, Handle, *mut usize) -> ();
+    clGetKernelSubGroupInfo(kernel: Ref<Kernel>; Handle, u32, usize, Pointer, usize, Handle, Size) -> ();
+    clGetKernelSubGroupInfoKHR(kernel: Ref<Kernel>; Handle, u32, usize, Pointer, usize, Handle, Size) -> ();
 }
 refuse! {
     InvalidOperation, "the device does not support cl_ext_device_fission; use clCreateSubDevices":
@@ -84,26 +89,26 @@ refuse! {
     clReleaseDeviceEXT(device: Ref<Device>) -> ();
 }
 refuse! {
-    InvalidContext, "the context was not made from an OpenGL context, as the device shares nothing with OpenGL":
+    InvalidContext, "the context is not an OpenGL one, as the device shares nothing with OpenGL":
     clCreateFromGLBuffer(context: Ref<Context>; u64, u32) -> cl_mem;
     clCreateFromGLRenderbuffer(context: Ref<Context>; u64, u32) -> cl_mem;
     clCreateFromGLTexture(context: Ref<Context>; u64, u32, i32, u32) -> cl_mem;
     clCreateFromGLTexture2D(context: Ref<Context>; u64, u32, i32, u32) -> cl_mem;
     clCreateFromGLTexture3D(context: Ref<Context>; u64, u32, i32, u32) -> cl_mem;
     clCreateEventFromGLsyncKHR(context: Ref<Context>; cl_GLsync) -> cl_event;
-    clEnqueueAcquireGLObjects(command_queue: Ref<Queue>; u32, Handles, u32, Handles, *mut Handle) -> ();
-    clEnqueueReleaseGLObjects(command_queue: Ref<Queue>; u32, Handles, u32, Handles, *mut Handle) -> ();
+    clEnqueueAcquireGLObjects(queue: Ref<Queue>; u32, Handles, u32, Handles, Event) -> ();
+    clEnqueueReleaseGLObjects(queue: Ref<Queue>; u32, Handles, u32, Handles, Event) -> ();
 }
 refuse! {
     InvalidGlObject, "memobj has no OpenGL object":
     clGetGLObjectInfo(memobj: Ref<Memory>; *mut u32, *mut u32) -> ();
-    clGetGLTextureInfo(memobj: Ref<Memory>; u32, usize, Handle, *mut usize) -> ();
+    clGetGLTextureInfo(memobj: Ref<Memory>; u32, usize, Handle, Size) -> ();
 }
 refuse! {
     InvalidOperation, "the device shares nothing with OpenGL or EGL":
-    clGetGLContextInfoKHR(; *const isize, u32, usize, Handle, *mut usize) -> ();
+    clGetGLContextInfoKHR(; *const isize, u32, usize, Handle, Size) -> ();
     clCreateFromEGLImageKHR(context: Ref<Context>; Handle, Handle, u64, *const isize) -> cl_mem;
     clCreateEventFromEGLSyncKHR(context: Ref<Context>; Handle, Handle) -> cl_event;
-    clEnqueueAcquireEGLObjectsKHR(command_queue: Ref<Queue>; u32, Handles, u32, Handles, *mut Handle) -> ();
-    clEnqueueReleaseEGLObjectsKHR(command_queue: Ref<Queue>; u32, Handles, u32, Handles, *mut Handle) -> ();
+    clEnqueueAcquireEGLObjectsKHR(queue: Ref<Queue>; u32, Handles, u32, Handles, Event) -> ();
+    clEnqueueReleaseEGLObjectsKHR(queue: Ref<Queue>; u32, Handles, u32, Handles, Event) -> ();
 }

@@ -78,6 +78,15 @@ fn arguments_are_described() {
 }
 
 #[test]
+fn argument_information_needs_its_option() {
+    let kernel = context().build(STORE, "").unwrap().kernel("store").unwrap();
+    assert_code!(
+        CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+        clGetKernelArgInfo(kernel.raw(), 0, CL_KERNEL_ARG_NAME, 0, null_mut(), null_mut())
+    );
+}
+
+#[test]
 fn clones_and_enqueued_launches_keep_their_own_arguments() {
     let (queue, gate) = (queue(), context().user_event().unwrap());
     let outs = [(); 2].map(|()| context().buffer(&[0]).unwrap());

@@ -12,6 +12,7 @@ mod devices;
 mod errors;
 mod handles;
 mod images;
+mod library;
 mod process;
 mod programs;
 mod queues;

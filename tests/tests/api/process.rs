@@ -28,7 +28,7 @@ pub fn alone(name: &str, body: impl FnOnce()) {
 }
 
 /// Enqueues enough work to wake the workers, and gives the queue and the buffer that it fills with 7.
-fn start_work(context: &Context, launches: usize) -> (Queue, Buffer) {
+pub fn start_work(context: &Context, launches: usize) -> (Queue, Buffer) {
     const ITEMS: usize = 1 << 14;
     let (queue, out) = (context.queue(0).unwrap(), context.empty_buffer(4 * ITEMS).unwrap());
     let mut kernel = context.build(STORE, "").unwrap().kernel("store").unwrap();

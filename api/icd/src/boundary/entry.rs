@@ -95,8 +95,9 @@ macro_rules! entry_points {
             [$($typed)* $name: List = (count, items),] $($rest)*);
     };
     (@next $head:tt [$($c:tt)*] [$($typed:tt)*] $name:ident: Events, $($rest:tt)*) => {
-        entry_points!(@next $head [$($c)* count: u32, wait_list: *const $crate::boundary::Handle, event: *mut $crate::boundary::Handle,]
-            [$($typed)* $name: Events = (count, wait_list, event),] $($rest)*);
+        entry_points!(@next $head
+            [$($c)* count: u32, list: *const opencl_sys::cl_event, event: *mut opencl_sys::cl_event,]
+            [$($typed)* $name: Events = (count, list, event),] $($rest)*);
     };
     (@next $head:tt [$($c:tt)*] [$($typed:tt)*] $name:ident: $type:ty, $($rest:tt)*) => {
         entry_points!(@next $head [$($c)* raw: <$type as $crate::boundary::parameter::Parameter>::Raw,]

@@ -60,10 +60,14 @@ parameters! {
     [] Option<&CStr>: *const c_char => |raw, _| Ok((!raw.is_null()).then(|| unsafe { CStr::from_ptr(raw) }));
     // SAFETY: the address of a structure is NULL or valid.
     [T] Option<&T>: *const T => |raw, _| Ok(unsafe { raw.as_ref() });
-    // SAFETY: an origin or a region is NULL or three sizes.
-    [] [usize; 3]: *const usize => |raw, name| required(unsafe { raw.cast::<Self>().as_ref() }, name).copied();
-    // SAFETY: a property list is NULL or ends with a zero name.
-    [T: Copy + Default + PartialEq] Properties<'_, T>: *const T => |raw, _| Ok(unsafe { Properties::new(raw) });
+    [] [usize; 3]: *const usize => |raw, name| {
+        // SAFETY: an origin or a region is NULL or three sizes.
+        required(unsafe { raw.cast::<Self>().as_ref() }, name).copied()
+    };
+    [T: Copy + Default + PartialEq] Properties<'_, T>: *const T => |raw, _| {
+        // SAFETY: a property list is NULL or ends with a zero name.
+        Ok(unsafe { Properties::new(raw) })
+    };
 }
 
 impl<T: Object> Parameter for Ref<T> {
