@@ -26,6 +26,7 @@ pub struct Flow {
     pub home: IdVec<Value, Block>,
     /// The arguments that each block parameter receives, with the blocks that pass them.
     pub incoming: Incoming,
+    ways_in: IdVec<Block, usize>,
 }
 
 /// Gives the function one return, and each loop a preheader and a latch that only jump to its header.
@@ -130,7 +131,8 @@ impl Flow {
             order[position[block]] = block;
         }
         let (home, incoming) = Default::default();
-        let mut flow = Self { order, position, end, parent, loops, exits, home, incoming };
+        let ways_in = cfg.predecessors.values().map(|edges| edges.len()).collect();
+        let mut flow = Self { order, position, end, parent, loops, exits, home, incoming, ways_in };
         flow.find_values(function);
         flow
     }
@@ -148,6 +150,11 @@ impl Flow {
     /// The loop that a block is the latch of.
     pub fn closed_by(&self, block: Block) -> Option<Loop> {
         self.loops.innermost(block).filter(|&id| self.loops[id].latches[0] == block)
+    }
+
+    /// Whether one edge from `from` is all that leads to `to`, and it leaves no loop.
+    pub fn is_only_way(&self, from: Block, to: Block) -> bool {
+        self.parent[to] == from && self.ways_in[to] == 1
     }
 
     /// The blocks of a subtree, in order.

@@ -2,6 +2,7 @@
 //! changes freely between releases.
 #![forbid(unsafe_code)]
 
+mod bundles;
 mod choice;
 mod divergence;
 mod emit;

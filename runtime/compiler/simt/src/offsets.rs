@@ -4,7 +4,7 @@
 //! all of it, however the kernel computed it. In those bits extensions vanish and wrapping does no harm, so an
 //! unsigned index is consecutive with no promise about overflow, and gathers take half as many registers.
 
-use oxalis_ir::{BinaryOp, Block, Builder, CastOp, Function, IdVec, Op, Scalar, Space, Type, Value};
+use oxalis_ir::{Args, BinaryOp, Block, Builder, CastOp, Function, IdVec, Op, Space, Type, Value, Wrap};
 use rustc_hash::FxHashMap;
 
 use crate::flow::Flow;
@@ -35,6 +35,8 @@ struct Narrower<'a> {
     out: Builder<'a>,
     roots: Roots,
     low: IdVec<Value, Option<Low>>,
+    /// What has been computed in this block, so that equal indices are one value.
+    known: FxHashMap<(Op, Args), Value>,
 }
 
 /// Adds the 32-bit computations to the function, next to those that they mirror. Leaves its blocks as they are.
@@ -60,7 +62,8 @@ pub fn restate(function: &mut Function, flow: &Flow, small_objects: bool) -> Off
         wanted(function, flow, &roots, accesses.keys().map(|&access| function[access].args[0]).collect());
 
     let low = IdVec::filled(None, function.values.len());
-    let mut narrower = Narrower { out: Builder::new(function, Function::ENTRY), roots, low };
+    let mut narrower =
+        Narrower { out: Builder::new(function, Function::ENTRY), roots, low, known: FxHashMap::default() };
     let mut mirrored = IdVec::filled(Vec::new(), narrower.out.blocks.len());
     for &block in &flow.order {
         for (index, param) in narrower.out[block].params.clone().into_iter().enumerate() {
@@ -73,6 +76,7 @@ pub fn restate(function: &mut Function, flow: &Flow, small_objects: bool) -> Off
     let mut offsets = Offsets::default();
     for &block in &flow.order {
         narrower.out.block = block;
+        narrower.known.clear();
         for value in std::mem::take(&mut narrower.out[block].insts) {
             if let Some(&root) = accesses.get(&value) {
                 offsets.insert(value, narrower.offset(root, narrower.out[value].args[0]));
@@ -119,6 +123,19 @@ fn wanted(function: &Function, flow: &Flow, roots: &Roots, mut work: Vec<Value>)
 }
 
 impl Narrower<'_> {
+    fn number(&mut self, op: Op, args: &[Value]) -> Value {
+        *self.known.entry((op.clone(), args.into())).or_insert_with(|| self.out.push(op, Type::I32, args))
+    }
+
+    fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
+        self.number(Op::Binary(op, Wrap::ANY), &[a, b])
+    }
+
+    fn binary_constant(&mut self, op: BinaryOp, a: Value, bits: u64) -> Value {
+        let b = self.out.constant(Type::I32, bits);
+        self.binary(op, a, b)
+    }
+
     fn offset(&mut self, root: Value, address: Value) -> Offset {
         let Low(index, constant) = self.low(address);
         let displacement = if constant.unsigned_abs() < MAX_DISPLACEMENT { constant } else { 0 };
@@ -131,7 +148,7 @@ impl Narrower<'_> {
             (_, Type::PTR, _) => Low(None, 0),
             (_, _, Some(bits)) => Low(None, bits as i32),
             (_, Type::I32, _) => Low(Some(value), 0),
-            _ => Low(Some(self.out.cast(CastOp::Trunc, Scalar::I32, value)), 0),
+            _ => Low(Some(self.number(Op::Cast(CastOp::Trunc), &[value])), 0),
         }
     }
 
@@ -139,7 +156,7 @@ impl Narrower<'_> {
         match value {
             None => self.out.constant(Type::I32, constant as u64),
             Some(value) if constant == 0 => value,
-            Some(value) => self.out.binary_constant(BinaryOp::Add, value, constant as u64),
+            Some(value) => self.binary_constant(BinaryOp::Add, value, constant as u64),
         }
     }
 
@@ -156,31 +173,31 @@ impl Narrower<'_> {
             (Op::PtrAdd | Op::Binary(BinaryOp::Add, _), _) => {
                 let (Low(a, a_constant), Low(b, b_constant)) =
                     (self.low(inst.args[0]), self.low(inst.args[1]));
-                let both = a.zip(b).map(|(a, b)| self.out.binary(BinaryOp::Add, a, b));
+                let both = a.zip(b).map(|(a, b)| self.binary(BinaryOp::Add, a, b));
                 Low(both.or(a).or(b), a_constant.wrapping_add(b_constant))
             }
             (Op::Binary(BinaryOp::Sub, _), _) => {
                 let (Low(a, a_constant), Low(b, b_constant)) =
                     (self.low(inst.args[0]), self.low(inst.args[1]));
                 let minuend = self.sum(Low(a, 0));
-                let both = b.map(|b| self.out.binary(BinaryOp::Sub, minuend, b));
+                let both = b.map(|b| self.binary(BinaryOp::Sub, minuend, b));
                 Low(both.or(a), a_constant.wrapping_sub(b_constant))
             }
             (&Op::Binary(op @ (BinaryOp::Mul | BinaryOp::Shl), _), Some(bits)) => {
                 let Low(a, constant) = self.low(inst.args[0]);
                 let factor = if op == BinaryOp::Shl { 1 << bits } else { bits as i32 };
-                Low(a.map(|a| self.out.binary_constant(op, a, bits)), constant.wrapping_mul(factor))
+                Low(a.map(|a| self.binary_constant(op, a, bits)), constant.wrapping_mul(factor))
             }
             (&Op::Binary(op, _), _) => {
                 let (a, b) = (self.whole(inst.args[0]), self.whole(inst.args[1]));
-                Low(Some(self.out.binary(op, a, b)), 0)
+                Low(Some(self.binary(op, a, b)), 0)
             }
             (Op::Select, _) => {
                 let (a, b) = (self.whole(inst.args[1]), self.whole(inst.args[2]));
                 Low(Some(self.out.select(inst.args[0], a, b)), 0)
             }
             (Op::Cast(_), _) if self.out.ty(inst.args[0]) == Type::I32 => self.low(inst.args[0]),
-            (&Op::Cast(op), _) => Low(Some(self.out.cast(op, Scalar::I32, inst.args[0])), 0),
+            (Op::Cast(_), _) => Low(Some(self.number(inst.op, &inst.args)), 0),
             _ => unreachable!("{} is not traced", inst.op),
         }
     }

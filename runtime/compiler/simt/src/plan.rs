@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::Variant;
+use crate::bundles::{self, Bundles};
 use crate::divergence::{Divergence, Sources};
 use crate::flow::{Flow, canonicalise};
 use crate::guess::{Guesses, guess};
@@ -23,7 +24,8 @@ pub struct Prepared {
     pub flow: Flow,
     /// The launches that it is for.
     pub variant: Variant,
-    offsets: Offsets,
+    /// The restated addresses.
+    pub offsets: Offsets,
     granules: Granules,
 }
 
@@ -60,6 +62,8 @@ pub struct Plan<'a> {
     pub divergence: Divergence,
     /// The likely strides.
     pub guesses: Guesses,
+    /// The accesses that are made together.
+    pub bundles: Bundles,
     /// The values that the chosen routes and the kernel's effects depend on.
     pub needed: IdVec<Value, bool>,
     /// The needed values whose results are used.
@@ -93,10 +97,12 @@ impl<'a> Plan<'a> {
             layout,
             divergence,
             guesses,
+            bundles: Bundles::default(),
             read: needed.clone(),
             needed,
             kept: FxHashMap::default(),
         };
+        plan.bundles = bundles::find(&plan);
         plan.mark_needed();
         plan
     }
@@ -111,11 +117,23 @@ impl<'a> Plan<'a> {
         !self.kernel.variant.divides(dimension, self.layout.size[dimension])
     }
 
+    /// The type that a load or store moves, together with any bundle that it stands for.
+    pub fn data_type(&self, access: Value) -> Type {
+        let function = &self.kernel.function;
+        match self.bundles.get(&access) {
+            Some(Some(bundle)) => bundle.ty,
+            _ => function.ty(function[access].args.get(1).copied().unwrap_or(access)),
+        }
+    }
+
     /// How an access gets its address.
     pub fn route(&self, access: Value) -> Route {
         let Prepared { function, flow, offsets, granules, .. } = self.kernel;
         let (pointer, block) = (function[access].args[0], flow.home[access]);
         let Some(&offset) = offsets.get(&access) else { return Route::Pointer(pointer) };
+        if let Some(bundle) = self.bundles.get(&access) {
+            return Route::Offset(bundle.as_ref().map_or(offset, |bundle| bundle.offset));
+        }
         if let Op::Slot(slot) = function[offset.root].op {
             if let Some(granule) = granules[slot] {
                 return Route::Interleaved(offset, granule);
@@ -132,7 +150,6 @@ impl<'a> Plan<'a> {
     /// The stride that a varying address probably has, if that would make its access to `ty` a plain one.
     pub fn likely_stride(&self, route: Route, block: Block, ty: Type) -> Option<i64> {
         let address = match route {
-            Route::Pointer(pointer) => pointer,
             Route::Offset(offset) if self.shape_at(offset.root, block).is_uniform() => offset.index,
             _ => return None,
         };
@@ -163,7 +180,11 @@ impl<'a> Plan<'a> {
         let Prepared { function, flow, .. } = self.kernel;
         let mut work = Vec::new();
         for &block in &flow.order {
-            for &inst in function[block].insts.iter().filter(|&&inst| function[inst].op.has_effects()) {
+            for &inst in function[block]
+                .insts
+                .iter()
+                .filter(|&&inst| function[inst].op.has_effects() || self.bundles.contains_key(&inst))
+            {
                 self.needed[inst] = true;
                 work.extend(self.operands(inst).into_iter().map(|operand| (operand, block)));
             }

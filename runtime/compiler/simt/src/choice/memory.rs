@@ -1,7 +1,7 @@
 //! What a load or store will become, and what that costs.
 
 use oxalis_ir::cfg::Loop;
-use oxalis_ir::{BinaryOp, Op, Space, Type, Value};
+use oxalis_ir::{BinaryOp, Op, Space, Value};
 
 use super::machine::{Cost, registers};
 use crate::plan::{Plan, Prepared, Route};
@@ -26,11 +26,6 @@ pub enum Pattern {
     Scattered,
 }
 
-fn data_type(plan: &Plan<'_>, access: Value) -> Type {
-    let function = &plan.kernel.function;
-    function.ty(function[access].args.get(1).copied().unwrap_or(access))
-}
-
 /// The shape of the address, or of its offset from the root.
 fn address_shape(plan: &Plan<'_>, access: Value) -> Shape {
     let block = plan.kernel.flow.home[access];
@@ -43,7 +38,7 @@ fn address_shape(plan: &Plan<'_>, access: Value) -> Shape {
 
 /// The pattern of an access, if its guessed stride is right.
 pub fn pattern(plan: &Plan<'_>, access: Value) -> Pattern {
-    let (route, ty) = (plan.route(access), data_type(plan, access));
+    let (route, ty) = (plan.route(access), plan.data_type(access));
     let stride = match address_shape(plan, access) {
         shape if matches!(route, Route::Interleaved(..)) && plan.layout.lanes() > 1 => {
             return if shape.is_uniform() { Pattern::Interleaved } else { Pattern::Scattered };
@@ -64,8 +59,11 @@ pub fn pattern(plan: &Plan<'_>, access: Value) -> Pattern {
 /// The cost of a load or store for one chunk. `masked` if its lanes are seldom all on.
 pub fn cost(plan: &Plan<'_>, access: Value, masked: bool) -> Cost {
     let (inst, layout) = (&plan.kernel.function[access], plan.layout);
-    let (ty, shape, pattern) = (data_type(plan, access), address_shape(plan, access), pattern(plan, access));
+    let (ty, shape, pattern) = (plan.data_type(access), address_shape(plan, access), pattern(plan, access));
     let is_store = !inst.op.is_load();
+    if let Some(None) = plan.bundles.get(&access) {
+        return Cost::new(0.0, 10.0);
+    }
     let (row, rows) = match shape {
         _ if layout.size[0] == 1 || pattern == Pattern::Interleaved => (layout.lanes(), 1),
         Shape::Affine { strides: [_, Some(0)], .. } if !is_store => (layout.size[0], 1),
@@ -87,12 +85,12 @@ pub fn cost(plan: &Plan<'_>, access: Value, masked: bool) -> Cost {
             let moves = registers(ty.elem, u32::from(row) * spread.unsigned_abs() as u32);
             moves * if masked && is_store { 8.0 } else { plain } + sorting(spread.abs() as f32)
         }
-        _ if masked => lanes * count * if is_store { 3.0 } else { 1.4 },
+        _ if masked => lanes * count * if is_store { 3.0 } else { 2.2 },
         Pattern::Scattered => lanes * (0.7 + plain * item) + sorting(count),
         _ => lanes * (0.3 + plain * item) + sorting(count),
     };
     if shape == Shape::Varying && pattern != Pattern::Scattered && layout.lanes() > 1 {
-        busy += 1.0 + 0.3 * busy + part;
+        busy += 1.5 + 0.2 * busy;
     }
     if inst.op.mem().is_some_and(|mem| mem.space == Space::Global) {
         busy += cache_misses(plan, access, pattern, lanes, lanes * ty.bytes() as f32);

@@ -121,6 +121,7 @@ fn slow_spots(plan: &Plan<'_>) -> Vec<Remark> {
     let remark = |value: Value| {
         let inst = &function[value];
         let text = match inst.op {
+            _ if matches!(plan.bundles.get(&value), Some(None)) => return None,
             Op::Load(_) | Op::Store(_) => match pattern(plan, value) {
                 Pattern::Strided => "neighbouring work-items access memory far apart",
                 Pattern::Scattered => "neighbouring work-items access unrelated addresses",

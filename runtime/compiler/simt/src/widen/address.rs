@@ -2,7 +2,7 @@
 //!
 //! A *run* is some neighbouring lanes that one description covers: the whole chunk if possible, or else a row.
 
-use oxalis_ir::{BinaryOp, CastOp, CompareOp, Op, Scalar, Type, Value};
+use oxalis_ir::{BinaryOp, CastOp, Scalar, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::forms::Form;
@@ -16,7 +16,7 @@ use crate::shape::Shape;
 const MAX_SPREAD: i64 = 4;
 
 /// Where the lanes of a run point.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Address {
     /// The first lane's pointer, and the `i64` that leads from each lane to the next.
     Strided(Value, Value),
@@ -40,6 +40,11 @@ pub fn spread(stride: i64, ty: Type) -> Option<i64> {
     let elements = stride / size;
     let is_close = elements == count || (1..=MAX_SPREAD.max(count + 1)).contains(&elements.saturating_abs());
     (stride % size == 0 && is_close).then_some(elements)
+}
+
+/// Whether a stride is too small to carry a 32-bit index from inside an object out of range.
+fn is_near(stride: Option<u64>) -> bool {
+    stride.is_some_and(|stride| (stride as i64).unsigned_abs() < 1 << 19)
 }
 
 impl Widener<'_> {
@@ -71,13 +76,27 @@ impl Widener<'_> {
         }
         let mut pointer = first;
         let run = |index: u8| {
-            if index > 0 && known[1] != Some(0) {
-                pointer = self.out.ptr_add(pointer, strides[1]);
+            match route {
+                _ if index == 0 || known[1] == Some(0) => {}
+                Route::Offset(offset) if self.mask.is_some() && !is_near(known[1]) => {
+                    pointer = self.row_pointer(offset, index)
+                }
+                _ => pointer = self.out.ptr_add(pointer, strides[1]),
             }
             let mask = self.mask.map(|mask| slice(&mut self.out, mask, index * row, row));
             Run { address: Address::Strided(pointer, strides[0]), start: index * row, lanes: row, mask }
         };
         (0..rows).map(run).collect()
+    }
+
+    /// The first pointer of a row, from its own index rather than from that of the chunk's first lane.
+    fn row_pointer(&mut self, offset: Offset, row: u8) -> Value {
+        let (root, first, stride) =
+            (self.first(offset.root), self.first(offset.index), self.stride(offset.index, 1));
+        let apart = self.plan.shape_at(offset.root, self.block).known_strides().unwrap_or_default()[1];
+        let distance = self.out.binary_constant(BinaryOp::Mul, stride, row.into());
+        let index = self.out.binary(BinaryOp::Add, first, distance);
+        self.displaced(root, index, offset.displacement + apart as i32 * i32::from(row))
     }
 
     fn whole(&self, address: Address) -> Run {
@@ -92,7 +111,7 @@ impl Widener<'_> {
             _ if self.mask.is_none() => true,
             Shape::Affine { strides, .. } => {
                 let is_close = strides[0].is_some_and(|x| x == 0 || spread(x, ty).is_some());
-                is_close && strides[1].is_some_and(|y| y.abs() < 1 << 20)
+                is_close && (self.layout.size[0] > 1 || is_near(strides[1].map(|y| y as u64)))
             }
         }
     }
@@ -198,17 +217,18 @@ impl Widener<'_> {
 
     /// If an indexed run probably has a good stride: the test for that, and the run to use if it passes.
     pub(super) fn speculate(&mut self, route: Route, run: Run, ty: Type) -> Option<(Value, Run)> {
-        let Address::Indexed(base, indices) = run.address else { return None };
+        let (Address::Indexed(base, _), Route::Offset(offset)) = (run.address, route) else { return None };
         let stride = self.plan.likely_stride(route, self.block, ty)?;
-        let first = self.out.extract(indices, 0);
-        let (splat, elem) = (self.out.splat(run.lanes, first), self.out.ty(first).elem);
-        let steps = self.lane_offsets(elem, [stride, 0]);
-        let expected = self.out.binary(BinaryOp::Add, splat, steps);
-        let differs = self.out.compare(CompareOp::Ne, indices, expected);
-        let differs = self.within(run.mask, differs);
-        let fails = self.out.push(Op::Any, Type::BOOL, &[differs]);
-        let address =
-            Address::Strided(self.displaced(base, first, 0), self.out.constant(Type::I64, stride as u64));
-        Some((self.out.not(fails), Run { address, ..run }))
+        let mut holds = Vec::new();
+        let first = self.predict(offset.index, &mut holds, 0);
+        let holds = holds.into_iter().reduce(|a, b| self.out.binary(BinaryOp::And, a, b))?;
+        let stride = self.out.constant(Type::I64, stride as u64);
+        Some((holds, Run { address: Address::Strided(self.displaced(base, first, 0), stride), ..run }))
+    }
+
+    /// The run with its offsets computed here, where a guess has failed.
+    pub(super) fn recompute_indices(&mut self, run: Run) -> Run {
+        let Address::Indexed(base, indices) = run.address else { return run };
+        Run { address: Address::Indexed(base, self.recompute(indices)), ..run }
     }
 }

@@ -57,34 +57,46 @@ impl Widener<'_> {
                 self.out.block = self.starts[block];
             }
             if block != root || !entered {
-                self.enter(block);
+                self.settle_mask(block);
                 if let Some(mask) = self.masks[block].filter(|_| may_copy && self.takes_copy(block)) {
                     self.widen_twice(block, mask);
                     position = flow.end[block];
                     continue;
                 }
+                self.skip_if_empty(block);
             }
             self.widen_block(block);
             position += 1;
         }
     }
 
-    /// Settles a block's mask, and skips its subtree if that is empty.
-    fn enter(&mut self, block: Block) {
+    fn settle_mask(&mut self, block: Block) {
+        let parent = self.plan.kernel.flow.parent[block];
+        (self.masks[block], self.summaries[block]) = match self.direct.remove(&block) {
+            _ if !self.plan.divergence.steps[block].own_mask => (self.masks[parent], self.summaries[parent]),
+            Some((mask, summary)) => (Some(mask), summary),
+            None => (Some(self.arrivals[&block].get(&mut self.out)), [None; 2]),
+        };
+    }
+
+    /// Skips a block's subtree if no lane is on.
+    fn skip_if_empty(&mut self, block: Block) {
         let (flow, step) = (&self.plan.kernel.flow, self.plan.divergence.steps[block]);
-        if !step.own_mask {
-            self.masks[block] = self.masks[flow.parent[block]];
+        let Some(mut mask) = self.masks[block].filter(|_| step.own_mask) else { return };
+        if flow.headed_by(block).is_some() || self.runs_when_empty(block) {
             return;
         }
-        let mask = self.arrivals[&block].get(&mut self.out);
-        self.masks[block] = Some(mask);
-        if flow.headed_by(block).is_none() && !self.runs_when_empty(block) {
-            let any = self.out.push(Op::Any, Type::BOOL, &[mask]);
-            let waiting = step.waiting.expect("the lanes that are off wait somewhere");
-            go_on_if(&mut self.out, any, self.starts[waiting]);
-            let here = self.out.block;
-            self.out[here].cold = self.source[block].cold;
+        let waiting = self.starts[step.waiting.expect("the lanes that are off wait somewhere")];
+        if let Some(none) = self.summaries[block][0].filter(|_| self.lanes() > 8) {
+            let some = self.out.not(none);
+            go_on_if(&mut self.out, some, waiting);
+            mask = self.recompute(mask);
+            self.masks[block] = Some(mask);
         }
+        let any = self.out.push(Op::Any, Type::BOOL, &[mask]);
+        go_on_if(&mut self.out, any, waiting);
+        let here = self.out.block;
+        self.out[here].cold = self.source[block].cold;
     }
 
     fn runs_when_empty(&self, block: Block) -> bool {
@@ -106,8 +118,7 @@ impl Widener<'_> {
 
     /// Whether a load or store of a scalar is one plain vector access per row.
     fn is_consecutive(&self, access: Value) -> bool {
-        let inst = &self.source[access];
-        let ty = inst.args.get(1).map_or(inst.ty, |&data| self.source.ty(data));
+        let ty = self.plan.data_type(access);
         let (Route::Pointer(address) | Route::Offset(Offset { index: address, .. })) =
             self.plan.route(access)
         else {
@@ -152,19 +163,22 @@ impl Widener<'_> {
             }
         }
         // Masks matter less in a long computation.
-        let is_worth_it = gain >= WORTH_A_COPY && gain * 40 >= size;
+        let least = if self.summaries[root][1].is_some() { 1 } else { WORTH_A_COPY };
+        let is_worth_it = gain >= least && gain * 40 >= size;
         self.spare -= if is_worth_it { size } else { 0 };
         is_worth_it
     }
 
     fn widen_twice(&mut self, root: Block, mask: Value) {
-        let all = self.out.push(Op::All, Type::BOOL, &[mask]);
+        let summary = self.summaries[root];
+        let all = summary[1].unwrap_or_else(|| self.out.push(Op::All, Type::BOOL, &[mask]));
         let partial = self.out.add_block();
         go_on_if(&mut self.out, all, partial);
         self.masks[root] = None;
         self.widen_subtree(root, true, true);
         self.out.block = partial;
-        self.masks[root] = Some(mask);
+        self.masks[root] = Some(if summary[1].is_some() { self.recompute(mask) } else { mask });
+        self.skip_if_empty(root);
         self.widen_subtree(root, true, false);
     }
 
@@ -217,9 +231,17 @@ impl Widener<'_> {
             Terminator::Branch(condition, edges) if step.parts => {
                 let taken = self.wide(*condition)[0];
                 let conditions = [taken, self.out.not(taken)];
+                let [off, on] = self.summarise(*condition, 0);
                 for index in 0..2 {
                     let mask = self.within(self.mask, conditions[index]);
                     self.take(&edges[index], Some(mask), step.joins[index]);
+                    if self.plan.kernel.flow.is_only_way(block, edges[index].to) {
+                        let mut summary = [[off, on], [on, off]][index];
+                        if self.mask.is_some() {
+                            summary = self.combine(BinaryOp::And, self.summaries[block], summary);
+                        }
+                        self.direct.insert(edges[index].to, (mask, summary));
+                    }
                 }
                 jump(self, 0);
             }

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Widener;
 use super::forms::{Form, Parts};
-use super::vectors::{deinterleave, interleave, pick, recut, repeat_lanes};
+use super::vectors::{convert, deinterleave, interleave, pick, recut, repeat_lanes};
 
 impl Widener<'_> {
     pub(super) fn lanewise(&mut self, value: Value) -> Parts {
@@ -26,7 +26,10 @@ impl Widener<'_> {
         let op = if let Op::Binary(op, _) = inst.op { Op::Binary(op, Wrap::ANY) } else { inst.op.clone() };
         let part = |index: usize| {
             let args: Args = operands.iter().map(|parts| parts[index]).collect();
-            self.out.push(op.clone(), ty, &args)
+            match op {
+                Op::Cast(cast) => convert(&mut self.out, cast, ty.elem, args[0]),
+                _ => self.out.push(op.clone(), ty, &args),
+            }
         };
         (0..count.into()).map(part).collect()
     }

@@ -1,6 +1,6 @@
 //! Widens loads. In order of preference: one scalar load, one wide load and shuffles, a load per lane, a gather.
 
-use oxalis_ir::{Mem, Op, Scalar, Type, Value};
+use oxalis_ir::{BinaryOp, Mem, Op, Scalar, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::Widener;
@@ -12,7 +12,7 @@ use crate::plan::Route;
 
 impl Widener<'_> {
     pub(super) fn load(&mut self, access: Value, mem: Mem) -> Parts {
-        let (ty, route) = (self.source.ty(access), self.plan.route(access));
+        let (ty, route) = (self.plan.data_type(access), self.plan.route(access));
         if let Route::Interleaved(offset, granule) = route {
             let (row, part) = (self.interleaved_row(offset), ty.with_lanes(self.lanes()));
             let run = row.is_none().then(|| self.runs(route, ty)[0]);
@@ -29,10 +29,22 @@ impl Widener<'_> {
         }
         let unit = self.memory_type(ty);
         let runs = self.runs(route, unit);
+        let runs = self.share_rows(runs);
         let loaded: SmallVec<[Parts; 4]> =
             runs.iter().map(|&run| self.load_speculating(mem, route, run, unit)).collect();
-        let parts = self.join(&loaded);
+        let rows = loaded.iter().cycle().take((self.lanes() / runs[0].lanes).into());
+        let parts = self.join(&rows.cloned().collect::<Vec<_>>());
         if unit == ty { parts } else { recut(&mut self.out, &parts, ty.elem) }
+    }
+
+    /// If all rows read the same bytes, one run that serves them all.
+    fn share_rows(&mut self, mut runs: SmallVec<[Run; 4]>) -> SmallVec<[Run; 4]> {
+        if runs.iter().all(|run| run.address == runs[0].address) {
+            runs[0].mask =
+                runs.iter().filter_map(|run| run.mask).reduce(|a, b| self.out.binary(BinaryOp::Or, a, b));
+            runs.truncate(1);
+        }
+        runs
     }
 
     /// The type in which to move a kernel's vector: small components are cheaper to cut from whole words.
@@ -62,6 +74,7 @@ impl Widener<'_> {
         self.out.jump(join, &parts);
         self.out.block = otherwise;
         self.out[otherwise].cold = true;
+        let run = self.recompute_indices(run);
         let parts = self.load_run(mem, run, ty);
         self.out.jump(join, &parts);
         self.out.block = join;

@@ -10,19 +10,22 @@ mod control;
 mod forms;
 mod lanewise;
 mod load;
+mod predict;
 mod serial;
 mod store;
 mod vectors;
 
-use oxalis_ir::{BinaryOp, Block, Builder, CastOp, CompareOp, Function, IdVec, Op, Scalar, Type, Value};
+use oxalis_ir::{BinaryOp, Block, Builder, CastOp, CompareOp, Function, IdVec, Mem, Op, Scalar, Type, Value};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 pub use self::address::spread;
 use self::forms::{Form, Parts};
+use self::predict::Summary;
+use crate::bundles::Bundle;
 use crate::emit::Variable;
 use crate::layout::Layout;
-use crate::plan::Plan;
+use crate::plan::{Plan, Route};
 use crate::shape::Shape;
 
 /// The lanes that are on; `None` when all are.
@@ -44,6 +47,10 @@ struct Widener<'a> {
     masks: IdVec<Block, Mask>,
     /// The lanes that wait at each block with a mask of its own.
     arrivals: FxHashMap<Block, Variable>,
+    /// The mask and its summary, for blocks that only their parent leads to.
+    direct: FxHashMap<Block, (Value, Summary)>,
+    /// The summary of each block's mask.
+    summaries: IdVec<Block, Summary>,
     /// The pieces of block parameters.
     params: FxHashMap<Value, SmallVec<[Variable; 4]>>,
     /// Each lane's latest value, for the values that outlive a divergent loop.
@@ -77,6 +84,8 @@ pub fn widen(plan: &Plan<'_>) -> Function {
         starts: IdVec::filled(Function::ENTRY, source.blocks.len()),
         masks: IdVec::filled(None, source.blocks.len()),
         arrivals: FxHashMap::default(),
+        direct: FxHashMap::default(),
+        summaries: IdVec::filled([None; 2], source.blocks.len()),
         params: FxHashMap::default(),
         kept: FxHashMap::default(),
         scratch: Vec::new(),
@@ -85,7 +94,7 @@ pub fn widen(plan: &Plan<'_>) -> Function {
     for (&param, &new) in source.params().iter().zip(widener.out.params()) {
         widener.forms[param] = Some(Form::Uniform(new));
     }
-    widener.masks[Function::ENTRY] = widener.lanes_in_group();
+    widener.mask_tail();
     widener.widen_blocks();
     function
 }
@@ -95,18 +104,22 @@ impl Widener<'_> {
         self.layout.lanes()
     }
 
-    fn lanes_in_group(&mut self) -> Mask {
-        let mut mask = None;
+    /// Turns off the lanes that are past the edge of the work-group.
+    fn mask_tail(&mut self) {
+        let (mut mask, mut all) = (None, None);
         for d in (0..2).filter(|&d| self.plan.has_tail(d)) {
             let left = self.out.params()[self.source.params().len() + d];
-            let left = self.out.binary_constant(BinaryOp::UMin, left, Type::MAX_LANES.into());
+            let step = self.out.constant(Type::I64, self.layout.size[d].into());
+            let is_whole = self.out.compare(CompareOp::SLe, step, left);
+            all = Some(self.within(all, is_whole));
+            let left = self.out.binary(BinaryOp::SMin, left, step);
             let left = self.out.cast(CastOp::Trunc, Scalar::I32, left);
             let left = self.out.splat(self.layout.lanes(), left);
             let position = self.lane_offsets(Scalar::I32, [0, 1].map(|axis| i64::from(axis == d)));
             let inside = self.out.compare(CompareOp::SLt, position, left);
             mask = Some(self.within(mask, inside));
         }
-        mask
+        (self.masks[Function::ENTRY], self.summaries[Function::ENTRY]) = (mask, [None, all]);
     }
 
     /// The lanes of a mask for which a condition holds.
@@ -125,6 +138,9 @@ impl Widener<'_> {
         let shape = self.plan.divergence.shape(value);
         let form = match inst.op {
             Op::Barrier | Op::Fence => Form::Uniform(self.out.push(inst.op.clone(), inst.ty, &[])),
+            Op::Load(mem) | Op::Store(mem) if let Some(bundle) = self.plan.bundles.get(&value) => {
+                return bundle.iter().for_each(|bundle| self.widen_bundle(value, mem, bundle));
+            }
             Op::Store(mem) => return self.store(value, mem),
             _ if shape != Shape::Varying => self.affine(value, shape),
             Op::Load(mem) => Form::Wide(self.load(value, mem)),
@@ -132,6 +148,24 @@ impl Widener<'_> {
             _ => Form::Wide(self.lanewise(value)),
         };
         self.define(value, form);
+    }
+
+    fn widen_bundle(&mut self, leader: Value, mem: Mem, bundle: &Bundle) {
+        let (source, lanes) = (self.source, self.lanes());
+        let mem = Mem { align: 1, ..mem };
+        if source[leader].op.is_load() {
+            for (&member, part) in bundle.members.iter().zip(self.load(leader, mem)) {
+                let part = self.out.bitcast(source.ty(member).with_lanes(lanes), part);
+                self.define(member, Form::Wide(smallvec![part]));
+            }
+            return;
+        }
+        let part = |&member: &Value| {
+            let part = self.wide(source[member].args[1])[0];
+            self.out.bitcast(bundle.ty.with_lanes(lanes), part)
+        };
+        let parts = bundle.members.iter().map(part).collect();
+        self.store_parts(mem, Route::Offset(bundle.offset), bundle.ty, parts);
     }
 
     fn define(&mut self, value: Value, form: Form) {

@@ -22,7 +22,11 @@ impl Widener<'_> {
             }
             _ => {}
         }
-        let (ty, mut parts) = (self.source.ty(data), self.wide(data));
+        let parts = self.wide(data);
+        self.store_parts(mem, route, self.source.ty(data), parts);
+    }
+
+    pub(super) fn store_parts(&mut self, mem: Mem, route: Route, ty: Type, mut parts: Parts) {
         let unit = self.memory_type(ty);
         if unit != ty {
             parts = recut(&mut self.out, &parts, unit.elem);
@@ -39,6 +43,7 @@ impl Widener<'_> {
             let join = next_block(&mut self.out);
             self.out.block = otherwise;
             self.out[otherwise].cold = true;
+            let run = self.recompute_indices(run);
             self.store_run(mem, run, unit, &parts);
             self.out.jump(join, &[]);
             self.out.block = join;

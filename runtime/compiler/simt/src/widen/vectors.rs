@@ -1,6 +1,6 @@
 //! Rearranging lanes and bits.
 
-use oxalis_ir::{BinaryOp, Builder, CastOp, Scalar, Value};
+use oxalis_ir::{BinaryOp, Builder, CastOp, Op, Scalar, Value};
 use smallvec::SmallVec;
 
 use super::forms::Parts;
@@ -54,6 +54,31 @@ pub fn deinterleave(out: &mut Builder<'_>, vector: Value, count: u8) -> Parts {
     (0..count).map(|component| pick(out, vector, (0..lanes).map(|lane| lane * count + component))).collect()
 }
 
+/// A cast that reads through a truncation, since packing lanes and unpacking them again is slow.
+pub fn convert(out: &mut Builder<'_>, op: CastOp, to: Scalar, value: Value) -> Value {
+    let (narrow, signed) = (out.ty(value).elem, matches!(op, CastOp::SExt | CastOp::SToF));
+    let widens = matches!(op, CastOp::ZExt | CastOp::SExt | CastOp::UToF | CastOp::SToF);
+    let mut whole = match (&out[value].op, &out[value].args[..]) {
+        (Op::Cast(CastOp::Trunc), &[whole])
+            if widens && out.ty(whole).elem == Scalar::I32 && to.bits() >= 32 =>
+        {
+            whole
+        }
+        _ => return out.cast(op, to, value),
+    };
+    if signed {
+        whole = out.binary_constant(BinaryOp::Shl, whole, (32 - narrow.bits()).into());
+        whole = out.binary_constant(BinaryOp::AShr, whole, (32 - narrow.bits()).into());
+    } else {
+        whole = out.binary_constant(BinaryOp::And, whole, narrow.ones());
+    }
+    match to {
+        Scalar::I32 => whole,
+        Scalar::I64 => out.cast(op, to, whole),
+        _ => out.cast(CastOp::SToF, to, whole),
+    }
+}
+
 /// Reads the bytes of some components as components of another size.
 pub fn recut(out: &mut Builder<'_>, components: &[Value], to: Scalar) -> Parts {
     let from = out.ty(components[0]);
@@ -78,7 +103,7 @@ pub fn recut(out: &mut Builder<'_>, components: &[Value], to: Scalar) -> Parts {
         if new > old {
             let mut whole = None;
             for (index, part) in (0..).zip(bits) {
-                let extended = out.cast(CastOp::ZExt, integer(to), part);
+                let extended = convert(out, CastOp::ZExt, integer(to), part);
                 let placed = shift(out, BinaryOp::Shl, extended, index * old);
                 whole = Some(whole.map_or(placed, |whole| out.binary(BinaryOp::Or, whole, placed)));
             }

@@ -49,6 +49,17 @@ fn guards_and_early_returns() {
 }
 
 #[test]
+fn comparisons_that_wrap_within_a_chunk() {
+    agree(
+        "uint x = get_global_id(0) - n;
+         if (x < 12) out[id] = in[id];
+         if ((int)(x + 0x7ffffffa) > n && x != 20) out[id + 100] = in[id];
+         if (n - x <= 3 || x == 17) out[id + 200] = in[id];
+         if (!(2 * x + get_global_id(1) < 40 && n > 2)) out[id + 300] = in[min(x, 40u)] + in[x / (n << 27)];",
+    );
+}
+
+#[test]
 fn uniform_branches_inside_varying_ones() {
     agree(
         "uint x = 1;

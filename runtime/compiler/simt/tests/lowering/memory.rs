@@ -95,6 +95,26 @@ fn structs() {
 }
 
 #[test]
+fn neighbouring_fields_move_together() {
+    plain_and_masked(
+        "",
+        "uint r = in[3 * x], g = in[3 * x + 1], b = in[3 * x + 2]; out[3 * x + 2] = r; out[3 * x] = g; out[3 * x + 1] = b;",
+    );
+    plain_and_masked(
+        "",
+        "global uint *p = out + 4 * x; p[0] += x; p[1] += p[0]; p[3] = 5; p[2] += p[3]; p[0] ^= p[2];",
+    );
+    plain_and_masked(
+        "",
+        "global const uchar *p = (global const uchar *)in + in[x] % 999; out[x] = p[0] + p[1] * p[2] - (char)p[3] + p[5];",
+    );
+    plain_and_masked(
+        "",
+        "global uint *p = out + x * n, *q = p + n - 6; uint a = p[0]; *q = x; uint b = p[1]; p[2] = a + b; p[3] = q[1];",
+    );
+}
+
+#[test]
 fn atomics() {
     plain_and_masked(
         "",

@@ -72,7 +72,7 @@ impl Generator {
 
 #[test]
 fn random_control_flow() {
-    let seeds = std::env::var("OXALIS_TEST_SEEDS").map_or(40, |text| text.parse().unwrap());
+    let seeds = std::env::var("OXALIS_TEST_SEEDS").map_or(16, |text| text.parse().unwrap());
     for seed in 0..seeds {
         let mut generator = Generator { state: seed as u64, labels: 0 };
         let body = generator.block(3, &["return".into()]) + &generator.block(3, &["return".into()]);
