@@ -1,7 +1,7 @@
 //! Redundant load elimination: a load takes its value from an earlier load or store of the same bytes.
 //!
-//! A bounded list of known contents flows forward. Where paths join with different contents, and around loops, the
-//! contents become a block parameter, so `sum[i] += x` in a loop keeps its store but does not wait for it.
+//! A bounded list of known contents flows forward. A join keeps what all its predecessors agree on, and a loop header what
+//! the loop cannot change.
 
 use oxalis_ir::cfg::Loop;
 use oxalis_ir::cfg::{Cfg, Dominators, Loops};

@@ -4,7 +4,7 @@ use oxalis_ir::{FuncId, Function, Global, GlobalId, IdVec, Module, Type, verify,
 
 use crate::alias::Aliases;
 use crate::inline::{self, Inliner};
-use crate::loops::{hoist, rotate, unroll};
+use crate::loops::{carry, hoist, induction, rotate, unroll};
 use crate::promote::{self, Progress};
 use crate::{compact, flow, forward, if_convert, params, remove_dead_code, simplify, stores};
 
@@ -51,7 +51,10 @@ pub fn tidy(function: &mut Function, options: &Options) {
     let mut passes = Passes::new(function, &globals, options);
     passes.clean();
     passes.run("hoist", hoist::run);
+    passes.run("induction", |function, _| induction::run(function));
     passes.fold();
+    passes.run("hoist", hoist::run);
+    passes.run("flow", |function, _| flow::run(function));
     passes.run("compact", |function, _| compact(function));
 }
 
@@ -137,6 +140,7 @@ impl<'a> Passes<'a> {
             self.fold();
         }
         self.run("hoist", hoist::run);
+        self.run("carry", carry::run);
         self.run("forward", forward::run);
         self.run("stores", stores::run);
         self.fold();

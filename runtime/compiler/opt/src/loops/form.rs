@@ -65,6 +65,18 @@ impl Nest {
         })
     }
 
+    /// Passes arguments for a new last parameter of the header, on entry and on each later trip.
+    pub fn pass_to_header(&self, function: &mut Function, id: Loop, args: [Value; 2]) {
+        for (from, arg) in [self.preheader(id), self.latch(id)].into_iter().zip(args) {
+            let edges = function[from].terminator.edges_mut();
+            edges[usize::from(edges[0].to != self.loops[id].header)].args.push(arg);
+        }
+    }
+
+    pub fn is_innermost(&self, id: Loop) -> bool {
+        self.loops[id].blocks.iter().all(|&block| self.loops.innermost(block) == Some(id))
+    }
+
     /// If a block branches out of a loop one way and stays in it the other, the index of the edge that leaves.
     pub fn exit_edge(&self, function: &Function, id: Loop, block: Block) -> Option<usize> {
         let Terminator::Branch(_, edges) = &function[block].terminator else { return None };

@@ -1,7 +1,9 @@
 //! The passes that work on natural loops.
 
+pub(crate) mod carry;
 pub(crate) mod form;
 pub(crate) mod hoist;
+pub(crate) mod induction;
 pub(crate) mod rotate;
 mod trips;
 pub(crate) mod unroll;

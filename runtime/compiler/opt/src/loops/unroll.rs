@@ -70,12 +70,12 @@ fn leaving(
 
 fn size_limit(function: &Function, nest: &Nest, id: Loop) -> usize {
     let data = &nest.loops[id];
-    let innermost = data.blocks.iter().all(|&block| nest.loops.innermost(block) == Some(id));
+
     match function[data.header].unroll {
         Unroll::By(1) => 0,
         _ if function[data.header].cold => 0,
         _ if indexes_private_array(function, nest, id) => FREES_ARRAY,
-        _ if !innermost || has_barrier(function, &data.blocks) => 0,
+        _ if !nest.is_innermost(id) || has_barrier(function, &data.blocks) => 0,
         Unroll::Full | Unroll::By(_) => REQUESTED,
         Unroll::Auto => ORDINARY,
     }

@@ -5,8 +5,8 @@
 
 use oxalis_ir::cfg::Dominators;
 use oxalis_ir::{
-    Args, BinaryOp, Block, CastOp, CompareOp, Function, Global, GlobalId, IdVec, Loc, Op, Scalar, Terminator,
-    Type, UnaryOp, Value, Wrap, eval,
+    Args, BinaryOp, Block, CastOp, CompareOp, Function, Global, GlobalId, IdVec, Loc, Mem, Op, Scalar, Space,
+    Terminator, Type, UnaryOp, Value, Wrap, eval,
 };
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -94,7 +94,7 @@ impl<'f> Folder<'f> {
             }
         }
         let value = existing.unwrap_or(Value(self.function.values.len() as u32));
-        if op.is_pure() {
+        if op.is_pure() || matches!(op, Op::Load(Mem { space: Space::Constant, volatile: false, .. })) {
             let known = self.numbers.entry((op.clone(), ty, args.clone())).or_insert((value, self.block));
             if known.0 != value && self.dominators.dominates(known.1, self.block) {
                 return known.0;
