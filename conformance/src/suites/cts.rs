@@ -142,7 +142,10 @@ fn judge(success: bool, output: &str) -> (Status, String) {
 }
 
 fn announces_skip(line: &str) -> bool {
-    mentions(line, &["skipping", "skipped", "not supported", "does not support", "not implemented"])
+    // The CTS prints a driver's explanations of errors, which the sub-test may have provoked on purpose.
+    let from_driver = line.strip_prefix("cl").is_some_and(|rest| rest.starts_with(char::is_uppercase));
+    !from_driver
+        && mentions(line, &["skipping", "skipped", "not supported", "does not support", "not implemented"])
 }
 
 #[cfg(test)]
@@ -154,6 +157,7 @@ mod tests {
         for (success, output, status) in [
             (true, "abs...\nint ok\nabs passed\nPASSED test.", Status::Pass),
             (true, "abs...\nint ok\nhalf not supported, skipping\nabs passed", Status::Pass),
+            (true, "abs...\nclSVMAlloc: the device does not support it\nabs passed", Status::Pass),
             (true, "abs...\nNo images. Skipping test.\nabs passed\nPASSED test.", Status::Skip),
             (true, "abs...\nabs test not supported\nPASSED test.", Status::Skip),
             (true, "Test skipped while initialization\nSKIPPED 3 of 3 tests.", Status::Skip),
