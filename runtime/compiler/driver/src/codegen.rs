@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use oxalis_check::Plan;
 use oxalis_interp::Interpreter;
 use oxalis_ir::cfg::Cfg;
 use oxalis_ir::{FuncId, Function, Module, Op, abi};
@@ -34,6 +35,8 @@ pub struct Code {
     /// See [`crate::Launch::cost`].
     pub cost: Option<u64>,
     pub arena: ArenaSize,
+    /// Present if the code is instrumented.
+    pub plan: Option<Arc<Plan>>,
     runner: Runner,
     flush_denormals: bool,
     /// Launch blocks point here, and may outlive the program.
@@ -56,7 +59,7 @@ struct Stored {
 
 impl Code {
     pub fn new(program: &Program, info: &KernelInfo, variant: Variant) -> Result<Self, BuildError> {
-        let stages = Stages { program, info, variant, debug: program.config.debug };
+        let stages = Stages::new(program, info, variant);
         let (cost, arena, runner) = if program.config.engine == Engine::Native && !stages.debug.interp_wide {
             let stored = stages.cached_machine_code()?;
             (stored.cost, stored.arena, Runner::Native(stages.load(&stored.machine_code)?))
@@ -100,7 +103,7 @@ impl Code {
 }
 
 pub fn listing(program: &Program, info: &KernelInfo, variant: Variant) -> Result<Listing, BuildError> {
-    let stages = Stages { program, info, variant, debug: program.config.debug };
+    let stages = Stages::new(program, info, variant);
     thread::run(|| {
         let (module, kernel) = stages.optimized();
         let lowered = stages.lower(&module, kernel);
@@ -120,9 +123,14 @@ struct Stages<'p> {
     info: &'p KernelInfo,
     variant: Variant,
     debug: Debug,
+    plan: OnceLock<Plan>,
 }
 
-impl Stages<'_> {
+impl<'p> Stages<'p> {
+    fn new(program: &'p Program, info: &'p KernelInfo, variant: Variant) -> Self {
+        Self { program, info, variant, debug: program.config.debug, plan: OnceLock::new() }
+    }
+
     fn dump<T: Display>(&self, stage: &str, text: impl FnOnce() -> T) {
         if self.debug.dump {
             eprintln!("; ---- {} after {stage}\n{:#}", self.info.name, text());
@@ -142,7 +150,13 @@ impl Stages<'_> {
 
     fn optimized(&self) -> (Module, FuncId) {
         let (mut module, kernel) = self.extracted();
-        oxalis_opt::optimize(&mut module, kernel, &oxalis_opt::Options { verify: self.debug.verify });
+        let options = oxalis_opt::Options { verify: self.debug.verify };
+        oxalis_opt::optimize(&mut module, kernel, &options);
+        let checks = self.program.config.checks;
+        if checks.any() {
+            self.plan.get_or_init(|| oxalis_check::instrument(&mut module, kernel, checks));
+            oxalis_opt::optimize(&mut module, kernel, &options);
+        }
         self.dump("optimisation", || &module);
         (module, kernel)
     }
@@ -166,8 +180,8 @@ impl Stages<'_> {
     }
 
     fn interpreted(&self) -> (Option<u64>, ArenaSize, Runner) {
-        let (module, kernel) =
-            if self.debug.no_opt && !self.debug.interp_wide { self.extracted() } else { self.optimized() };
+        let as_written = self.debug.no_opt && !self.debug.interp_wide && !self.program.config.checks.any();
+        let (module, kernel) = if as_written { self.extracted() } else { self.optimized() };
         if self.debug.interp_wide {
             let lowered = self.lower(&module, kernel);
             return (None, lowered.arena, Runner::Lowered(Interpreter::new(lowered.module, lowered.entry)));
@@ -185,7 +199,9 @@ impl Stages<'_> {
 
     fn cached_machine_code(&self) -> Result<Stored, BuildError> {
         let generate = || thread::run(|| Ok(self.machine_code()));
-        let Some((cache, program)) = self.program.cache() else { return generate() };
+        // Instrumented code is of no use without its plan, which is not stored.
+        let cache = self.program.cache().filter(|_| !self.program.config.checks.any());
+        let Some((cache, program)) = cache else { return generate() };
         let key = program.and(
             format!("x86-64-v3 {} {:?} {:?}", self.info.function, self.variant, self.debug.shape).as_bytes(),
         );

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use crate::Cache;
+use crate::check::Checks;
 
 /// What runs kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -111,6 +112,8 @@ pub struct Config {
     pub engine: Engine,
     /// Debug switches.
     pub debug: Debug,
+    /// What kernels are instrumented for.
+    pub checks: Checks,
     /// Where compiled programs are kept between processes.
     pub cache: Option<Cache>,
 }

@@ -43,7 +43,8 @@ impl Kernel {
         args: impl IntoIterator<Item = Argument<'a>>,
     ) -> Result<Launch, BuildError> {
         let header = self.header(range, threads);
-        let block = Block::new(&header, &self.layout, self.info.local_bytes as usize, args);
+        let is_checked = self.program.config.checks.any();
+        let block = Block::new(&header, &self.layout, self.info.local_bytes as usize, is_checked, args);
         let (code, compile_time) =
             self.code(|specialise| self.variant(&header, block.largest_object, specialise))?;
         Ok(Launch { code, block, compile_time })
@@ -56,7 +57,9 @@ impl Kernel {
 
     fn variant(&self, header: &Header, largest_argument: u64, specialise: bool) -> Variant {
         let largest_object = largest_argument.max(self.program.data.len() as u64);
-        Variant::for_launch(header, self.info.groups_matter, largest_object, specialise)
+        // The checker names work-items by their group.
+        let groups_matter = self.info.groups_matter || self.program.config.checks.any();
+        Variant::for_launch(header, groups_matter, largest_object, specialise)
     }
 
     fn header(&self, range: &NdRange, threads: usize) -> Header {

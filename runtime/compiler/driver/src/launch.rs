@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use oxalis_check::Bound;
 use oxalis_host::image::Descriptor;
 use oxalis_ir::abi::{ALIGN, ArgLayout, Header};
 use smallvec::SmallVec;
@@ -42,8 +43,6 @@ pub struct NdRange {
 pub enum Argument<'a> {
     /// A scalar, vector or aggregate of the right size.
     Bytes(&'a [u8]),
-    /// A global or constant pointer.
-    Pointer(*mut u8),
     /// A global or constant pointer to this many bytes.
     Buffer(*mut u8, usize),
     /// This many bytes of local memory.
@@ -56,12 +55,14 @@ pub enum Argument<'a> {
 
 /// A launch block, and what its arguments need.
 pub(crate) struct Block {
-    words: SmallVec<[u64; 32]>,
+    pub words: SmallVec<[u64; 32]>,
     /// The words point into this.
     _images: Vec<Descriptor>,
     local_bytes: usize,
     /// The size of the largest buffer or image.
     pub largest_object: u64,
+    /// One per argument, if the launch is checked.
+    pub bounds: Vec<Bound>,
 }
 
 impl Block {
@@ -70,6 +71,7 @@ impl Block {
         header: &Header,
         layout: &ArgLayout,
         mut local_bytes: usize,
+        is_checked: bool,
         args: impl IntoIterator<Item = Argument<'a>>,
     ) -> Self {
         let mut words = SmallVec::<[u64; 32]>::from_elem(0, layout.size.div_ceil(8));
@@ -78,35 +80,42 @@ impl Block {
             words.as_mut_ptr().cast::<Header>().write(*header);
             std::slice::from_raw_parts_mut(words.as_mut_ptr().cast::<u8>(), layout.size)
         };
-        let (mut images, mut largest_object) = (Vec::new(), 0);
+        let (mut images, mut bounds, mut largest_object) = (Vec::new(), Vec::new(), 0);
         for (&offset, arg) in layout.offsets.iter().zip(args) {
             let mut put = |value: &[u8]| bytes[offset..][..value.len()].copy_from_slice(value);
+            let mut bound = Bound::Value;
             match arg {
                 Argument::Bytes(value) => put(value),
                 Argument::Sampler(bits) => put(&bits.to_ne_bytes()),
-                Argument::Pointer(address) => put(&(address as usize).to_ne_bytes()),
                 Argument::Buffer(address, size) => {
                     put(&(address as usize).to_ne_bytes());
                     largest_object = largest_object.max(size as u64);
+                    bound = Bound::Buffer(address as u64, size as u64);
                 }
                 Argument::Local(size) => {
                     let start = local_bytes.next_multiple_of(ALIGN);
                     put(&start.to_ne_bytes());
                     local_bytes = start + size;
+                    bound = Bound::Local(start as u64, size as u64);
                 }
                 Argument::Image(image) => {
                     if images.is_empty() {
                         // Room for all, so that no descriptor moves after its address is taken.
                         images.reserve_exact(layout.offsets.len());
                     }
-                    put(&(std::ptr::from_ref(images.push_mut(image)) as usize).to_ne_bytes());
+                    let address = std::ptr::from_ref(images.push_mut(image)) as u64;
+                    put(&address.to_ne_bytes());
                     let [width, height, depth] = image.size.map(u64::from);
                     let extent = (width * 16).max(height * image.row_pitch).max(depth * image.slice_pitch);
                     largest_object = largest_object.max(extent);
+                    bound = Bound::Image(address, image);
                 }
             }
+            if is_checked {
+                bounds.push(bound);
+            }
         }
-        Self { words, _images: images, local_bytes, largest_object }
+        Self { words, _images: images, local_bytes, largest_object, bounds }
     }
 }
 
@@ -123,7 +132,7 @@ unsafe impl Send for Launch {}
 unsafe impl Sync for Launch {}
 
 impl Launch {
-    fn header(&self) -> &Header {
+    pub(crate) fn header(&self) -> &Header {
         // SAFETY: `Block::new` wrote it there.
         unsafe { &*self.block.words.as_ptr().cast() }
     }
@@ -154,21 +163,27 @@ impl Launch {
     /// `groups` must be within [`Launch::groups`]. The memory that the arguments point to must be alive, and the
     /// kernel must stay inside it.
     pub unsafe fn run(&self, groups: Range<u64>) -> Result<(), OutOfMemory> {
+        assert!(self.code.plan.is_none(), "checked code needs a monitor");
         if groups.is_empty() {
             return Ok(());
         }
+        // SAFETY: the block was laid out for this code, and the caller vouches for the rest.
+        self.with_scratch(|local, arena| unsafe {
+            self.code.run(self.block.words.as_ptr().cast(), groups, local, arena)
+        })
+    }
+
+    /// Lends `work` this thread's local memory and arena, both large enough for this launch.
+    pub(crate) fn with_scratch<T>(&self, work: impl FnOnce(*mut u8, *mut u8) -> T) -> Result<T, OutOfMemory> {
         let arena_start = self.block.local_bytes.next_multiple_of(crate::aligned::PAGE);
         let bytes = arena_start + self.code.arena.bytes(self.header().local_size) as usize;
         // The thread's storage is gone when this runs from an exit handler.
         let kept = SCRATCH.try_with(Cell::take).ok().flatten().filter(|scratch| scratch.len() >= bytes);
         let scratch = kept.map_or_else(|| Aligned::new(bytes), Ok)?;
-        let local = scratch.as_ptr();
-        // SAFETY: the block was laid out for this code, the scratch memory is this thread's and large enough,
-        // and the caller vouches for the rest.
-        unsafe { self.code.run(self.block.words.as_ptr().cast(), groups, local, local.add(arena_start)) };
+        let result = work(scratch.as_ptr(), scratch.as_ptr().wrapping_add(arena_start));
         if scratch.len() <= KEPT_SCRATCH_BYTES {
             _ = SCRATCH.try_with(|kept| kept.set(Some(scratch)));
         }
-        Ok(())
+        Ok(result)
     }
 }

@@ -8,6 +8,7 @@
 mod aligned;
 mod binary;
 mod cache;
+pub mod check;
 mod codegen;
 mod compiler;
 mod config;

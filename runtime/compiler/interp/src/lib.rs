@@ -10,7 +10,7 @@ mod memory;
 use std::ops::Range;
 
 use item::{Group, Item, Stop};
-use oxalis_ir::abi::{ArgLayout, Header};
+use oxalis_ir::abi::{ArgLayout, Header, unflatten};
 use oxalis_ir::{ArgKind, FuncId, Function, IdVec, Module, Slot, Value};
 
 /// A module prepared for running from one entry function.
@@ -127,10 +127,6 @@ impl Interpreter {
         };
         signature.args.iter().zip(kernel.params()).zip(places).map(read).collect()
     }
-}
-
-fn unflatten(index: u64, [x, y, _]: [u64; 3]) -> [u64; 3] {
-    [index % x, index / x % y, index / x / y]
 }
 
 #[cfg(test)]

@@ -17,6 +17,11 @@ pub const MAX_WORK_GROUP_SIZE: usize = 4096;
 pub type Entry =
     unsafe extern "C" fn(launch: *const u8, first: u64, end: u64, local: *mut u8, arena: *mut u8);
 
+/// The coordinates of the element with a linear index, in a box of some size.
+pub fn unflatten(index: u64, [x, y, _]: [u64; 3]) -> [u64; 3] {
+    [index % x, index / x % y, index / x / y]
+}
+
 /// The start of a launch block. Unused dimensions have size 1 and offset 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]

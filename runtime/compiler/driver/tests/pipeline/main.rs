@@ -2,6 +2,7 @@
 
 mod binaries;
 mod cache;
+mod checks;
 mod linking;
 
 use oxalis_driver::{Argument, Binary, Compiler, Config, NdRange};
