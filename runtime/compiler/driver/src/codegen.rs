@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use oxalis_check::Plan;
 use oxalis_interp::Interpreter;
 use oxalis_ir::cfg::Cfg;
-use oxalis_ir::{FuncId, Function, Module, Op, abi};
-use oxalis_simt::{ArenaSize, CodeShape, Lowered, Variant};
+use oxalis_ir::{ArgKind, FuncId, Function, Module, Op, abi};
+use oxalis_simt::{ArenaSize, CodeShape, Lowered};
 use oxalis_x64::{Executable, FloatMode};
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +28,14 @@ pub struct Listing {
     pub assembly: String,
     /// Why the kernel was or was not vectorised, each after its place in the source.
     pub remarks: Vec<String>,
+}
+
+/// The facts about a launch that its code relies on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variant {
+    pub sizes: oxalis_simt::Variant,
+    /// No two buffer arguments overlap, so each is as good as `restrict`.
+    pub disjoint: bool,
 }
 
 /// One variant of a kernel, ready to run.
@@ -67,6 +75,7 @@ impl Code {
             thread::run(|| Ok(stages.interpreted()))?
         };
         Ok(Self {
+            plan: stages.plan.into_inner().map(Arc::new),
             cost,
             arena,
             runner,
@@ -150,6 +159,10 @@ impl<'p> Stages<'p> {
 
     fn optimized(&self) -> (Module, FuncId) {
         let (mut module, kernel) = self.extracted();
+        if self.variant.disjoint {
+            let args = module.functions[kernel].kernel.iter_mut().flat_map(|signature| &mut signature.args);
+            args.for_each(|arg| arg.is_restrict |= matches!(arg.kind, ArgKind::Global | ArgKind::Constant));
+        }
         let options = oxalis_opt::Options { verify: self.debug.verify };
         oxalis_opt::optimize(&mut module, kernel, &options);
         let checks = self.program.config.checks;
@@ -170,7 +183,7 @@ impl<'p> Stages<'p> {
             Shape::Packed(count) => CodeShape::Packed(count),
         };
         let options = oxalis_simt::Options { shape, verify: self.debug.verify };
-        let lowered = oxalis_simt::lower(module, kernel, self.variant, &options);
+        let lowered = oxalis_simt::lower(module, kernel, self.variant.sizes, &options);
         for remark in &lowered.remarks {
             tracing::debug!(kernel = self.info.name, line = remark.loc.line, "{}", remark.text);
             self.dump("a choice", || &remark.text);

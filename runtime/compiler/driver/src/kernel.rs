@@ -4,10 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use oxalis_ir::abi::{ArgLayout, Header};
-use oxalis_simt::Variant;
 use parking_lot::Mutex;
 
-use crate::codegen::{self, Code};
+use crate::codegen::{self, Code, Variant};
 use crate::launch::Block;
 use crate::program::Program;
 use crate::{Argument, BuildError, Engine, KernelInfo, Launch, Listing, NdRange};
@@ -46,20 +45,28 @@ impl Kernel {
         let is_checked = self.program.config.checks.any();
         let block = Block::new(&header, &self.layout, self.info.local_bytes as usize, is_checked, args);
         let (code, compile_time) =
-            self.code(|specialise| self.variant(&header, block.largest_object, specialise))?;
+            self.code(|specialise| self.variant(&header, block.largest_object, block.disjoint, specialise))?;
         Ok(Launch { code, block, compile_time })
     }
 
     /// Shows what a launch over this range would run.
     pub fn listing(&self, range: &NdRange, threads: usize) -> Result<Listing, BuildError> {
-        codegen::listing(&self.program, &self.info, self.variant(&self.header(range, threads), 0, true))
+        codegen::listing(&self.program, &self.info, self.variant(&self.header(range, threads), 0, true, true))
     }
 
-    fn variant(&self, header: &Header, largest_argument: u64, specialise: bool) -> Variant {
+    fn variant(&self, header: &Header, largest_argument: u64, disjoint: bool, specialise: bool) -> Variant {
         let largest_object = largest_argument.max(self.program.data.len() as u64);
-        // The checker names work-items by their group.
-        let groups_matter = self.info.groups_matter || self.program.config.checks.any();
-        Variant::for_launch(header, groups_matter, largest_object, specialise)
+        // The checker names work-items by their group, and wants to see every access.
+        let is_checked = self.program.config.checks.any();
+        Variant {
+            sizes: oxalis_simt::Variant::for_launch(
+                header,
+                self.info.groups_matter || is_checked,
+                largest_object,
+                specialise,
+            ),
+            disjoint: disjoint && specialise && !is_checked,
+        }
     }
 
     fn header(&self, range: &NdRange, threads: usize) -> Header {

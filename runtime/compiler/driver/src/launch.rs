@@ -61,6 +61,8 @@ pub(crate) struct Block {
     local_bytes: usize,
     /// The size of the largest buffer or image.
     pub largest_object: u64,
+    /// Whether no two buffers overlap.
+    pub disjoint: bool,
     /// One per argument, if the launch is checked.
     pub bounds: Vec<Bound>,
 }
@@ -81,6 +83,7 @@ impl Block {
             std::slice::from_raw_parts_mut(words.as_mut_ptr().cast::<u8>(), layout.size)
         };
         let (mut images, mut bounds, mut largest_object) = (Vec::new(), Vec::new(), 0);
+        let mut buffers = SmallVec::<[(usize, usize); 8]>::new();
         for (&offset, arg) in layout.offsets.iter().zip(args) {
             let mut put = |value: &[u8]| bytes[offset..][..value.len()].copy_from_slice(value);
             let mut bound = Bound::Value;
@@ -90,6 +93,7 @@ impl Block {
                 Argument::Buffer(address, size) => {
                     put(&(address as usize).to_ne_bytes());
                     largest_object = largest_object.max(size as u64);
+                    buffers.push((address as usize, size));
                     bound = Bound::Buffer(address as u64, size as u64);
                 }
                 Argument::Local(size) => {
@@ -115,7 +119,9 @@ impl Block {
                 bounds.push(bound);
             }
         }
-        Self { words, _images: images, local_bytes, largest_object, bounds }
+        buffers.sort_unstable();
+        let disjoint = buffers.is_sorted_by(|(first, size), (next, _)| first + size <= *next);
+        Self { words, _images: images, local_bytes, largest_object, disjoint, bounds }
     }
 }
 

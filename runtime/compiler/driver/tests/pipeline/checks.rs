@@ -157,7 +157,7 @@ fn races_need_a_barrier_or_an_atomic() {
         assert!(run.findings.iter().any(|finding| finding.message.contains("no barrier is between them")));
     }
     clean("", &exchange.replace("SYNC", "barrier(CLK_LOCAL_MEM_FENCE)"));
-    caught("int x = a[i - me]; if (me == 0) a[i] = x + 1; else a[i] = x;", Class::Race, "a read by");
+    caught("l[me] = a[i - me]; if (me == 15) a[i - me] = 1;", Class::Race, "a read by");
     caught("if (me == 0) a[0] = i;", Class::Race, "different work-groups");
     caught("a[0] += 1;", Class::Race, "races with");
     clean("", "atomic_inc(a);");

@@ -4,6 +4,7 @@ mod binaries;
 mod cache;
 mod checks;
 mod linking;
+mod variants;
 
 use oxalis_driver::{Argument, Binary, Compiler, Config, NdRange};
 
