@@ -238,6 +238,8 @@ impl Thread<'_> {
             let mut pair = [(*first_site, *first_stamp), (site, stamp)];
             pair.sort_by_key(|&(site, _)| sites[site].action == Action::Return);
             self.diverge(pair[0], Some(pair[1]));
+        } else if first_stamp.epoch() != stamp.epoch() {
+            self.diverge((*first_site, *first_stamp), None);
         }
         *count += 1;
         if *count == group_size {
@@ -245,7 +247,7 @@ impl Thread<'_> {
         }
     }
 
-    /// Code that takes a barrier's condition to be uniform may drop the work-items that disagree.
+    /// Work-items that miss a barrier may never arrive anywhere.
     fn end_meeting(&self) {
         if let Some((site, stamp, _)) = self.meeting.take() {
             self.diverge((site, stamp), None);
