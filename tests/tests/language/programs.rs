@@ -22,4 +22,4 @@ macro_rules! programs {
     )*};
 }
 
-programs!(aggregates arithmetic contraction control declarations vectors);
+programs!(aggregates arithmetic contraction control declarations extensions vectors);

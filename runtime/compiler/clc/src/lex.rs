@@ -25,7 +25,12 @@ pub struct Lexer {
 impl Lexer {
     pub fn new(text: Arc<[u8]>, view: u32) -> Self {
         let (text, splices) = remove_splices(text);
-        Self { text, splices, at: 0, line: 1, line_start: 0, starts_line: true, view }
+        Self { splices, ..Self::verbatim(text, view) }
+    }
+
+    /// A lexer for text in which splices and trigraphs have been dealt with.
+    pub fn verbatim(text: Arc<[u8]>, view: u32) -> Self {
+        Self { text, splices: Vec::new(), at: 0, line: 1, line_start: 0, starts_line: true, view }
     }
 
     /// The next token, or `End` for ever after the last.

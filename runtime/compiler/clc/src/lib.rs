@@ -49,8 +49,19 @@ pub struct Preprocessed {
 impl Preprocessed {
     /// Takes up the [`text`](Self::text) of an earlier run, as stored in a program binary.
     pub fn from_text(text: &[u8], options: &Options) -> Result<Self, Log> {
-        let (tokens, tables, log) = tokenise(options, |preprocessor| preprocessor.verbatim(MAIN_FILE, text))?;
-        Ok(Self { text: text.to_vec(), log, tokens, tables })
+        Self::new(options, |tables, diagnostics| {
+            Ok((Preprocessor::new(tables, diagnostics, options).verbatim(MAIN_FILE, text)?, text.to_vec()))
+        })
+    }
+
+    fn new(
+        options: &Options,
+        read: impl FnOnce(&mut Tables, &mut Diagnostics) -> diagnostics::Result<(Tokens, Vec<u8>)>,
+    ) -> Result<Self, Log> {
+        let (mut tables, mut diagnostics) = (Tables::default(), Diagnostics::new(options));
+        let outcome = read(&mut tables, &mut diagnostics);
+        let ((tokens, text), log) = diagnostics.finish(outcome, &tables.sources)?;
+        Ok(Self { text, log, tokens, tables })
     }
 }
 
@@ -60,18 +71,11 @@ pub fn preprocess(
     options: &Options,
     headers: &[(String, Vec<u8>)],
 ) -> Result<Preprocessed, Log> {
-    let (tokens, tables, log) = tokenise(options, |preprocessor| preprocessor.program(source, headers))?;
-    Ok(Preprocessed { text: preprocess::print::text(&tokens, &tables), log, tokens, tables })
-}
-
-fn tokenise(
-    options: &Options,
-    read: impl FnOnce(Preprocessor<'_>) -> diagnostics::Result<Tokens>,
-) -> Result<(Tokens, Tables, String), Log> {
-    let (mut tables, mut diagnostics) = (Tables::default(), Diagnostics::new(options));
-    let tokens = read(Preprocessor::new(&mut tables, &mut diagnostics, options));
-    let (tokens, log) = diagnostics.finish(tokens, &tables.sources)?;
-    Ok((tokens, tables, log))
+    Preprocessed::new(options, |tables, diagnostics| {
+        let tokens = Preprocessor::new(tables, diagnostics, options).program(source, headers)?;
+        let text = preprocess::print::text(&tokens, tables)?;
+        Ok((tokens, text))
+    })
 }
 
 /// Compiles a unit to a module, and gives its warnings. The log leaves out [`Preprocessed::log`].

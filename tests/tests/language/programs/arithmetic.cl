@@ -50,5 +50,6 @@ TEST {
     CHECK(whole == 23);
     int calls = 0;
     CHECK((V(0) && bump(&calls)) == 0 && (V(1) || bump(&calls)) && (V(1) ? 5 : bump(&calls)) == 5 && calls == 0);
+    CHECK((whole++ ?: 5) == 23 && whole == 24 && (V(0) ?: 5) == 5);
     CHECK(sizeof(bump(&calls)) == 4 && (bump(&calls), calls) == 10);
 }

@@ -1,23 +1,15 @@
-//! Functions that the library cannot express: `as_TYPE`, `printf`, a few of clang's `__builtin_` functions,
-//! and the intrinsics that the library's own sources use.
+//! Functions that the library cannot express: `as_TYPE`, `printf`, and the intrinsics that the
+//! library's own sources use.
 
 use oxalis_host::printf;
 use oxalis_ir::{AtomicOp, BinaryOp, CastOp, Mem, Op, Query, UnaryOp, Wrap};
 
 use super::Checker;
-use super::convert::as_truth;
 use crate::diagnostics::{Result, fail};
 use crate::source::Loc;
 use crate::token::Symbol;
-use crate::tree::{ExprKind, ExprRef};
+use crate::tree::ExprRef;
 use crate::types::{Element, Qualified, Qualifiers, Scalar, Space, Type};
-
-/// Whether `__has_builtin(name)` holds.
-pub fn is_compiler_builtin(name: &str) -> bool {
-    let names = "assume astype clz constant_p convertvector ctz expect huge_val huge_valf inf inff offsetof \
-                 popcount unreachable";
-    name.strip_prefix("__builtin_").is_some_and(|name| names.split(' ').any(|known| known == name))
-}
 
 impl<'a> Checker<'a> {
     /// A call that the compiler handles itself, or `None` if `name` is no such function.
@@ -46,41 +38,6 @@ impl<'a> Checker<'a> {
             None
         };
         Ok(call)
-    }
-
-    fn clang_builtin(
-        &mut self,
-        symbol: Symbol,
-        arguments: &[ExprRef<'a>],
-        loc: Loc,
-    ) -> Result<Option<ExprRef<'a>>> {
-        let name = &self.name(symbol)["__builtin_".len()..];
-        Ok(Some(match (name, arguments) {
-            ("expect", &[value, usual]) => {
-                let truth = if self.in_library { Some(self.condition(value)?) } else { as_truth(value) };
-                let value = match (truth, usual.integer()) {
-                    (Some(truth), Some(usual)) if truth.ty == Type::BOOL && truth.constant().is_none() => {
-                        self.node(ExprKind::Expect(truth, usual != 0), Type::BOOL, loc)
-                    }
-                    _ => value,
-                };
-                self.convert(value, Type::LONG)?
-            }
-            ("assume", [_]) | ("unreachable", []) => self.discard(&[], loc),
-            ("constant_p", [value]) => self.constant(Type::INT, value.constant().is_some().into(), loc),
-            ("inff" | "huge_valf", []) => {
-                self.constant(Type::Scalar(Scalar::Float), f32::INFINITY.to_bits().into(), loc)
-            }
-            ("inf" | "huge_val", []) => {
-                self.constant(Type::Scalar(Scalar::Double), f64::INFINITY.to_bits(), loc)
-            }
-            ("clz" | "ctz" | "popcount", &[value]) => {
-                let op = UnaryOp::from_mnemonic(name).unwrap_or(UnaryOp::Popcount);
-                let value = self.convert(value, Type::UINT)?;
-                self.op(Op::Unary(op), Type::INT, &[value], loc)
-            }
-            _ => return Ok(None),
-        }))
     }
 
     /// `__builtin_convertvector` and `__ir_convert`: a cast of each lane.

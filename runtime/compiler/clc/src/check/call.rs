@@ -50,6 +50,16 @@ impl<'a> Checker<'a> {
                 None => self.resolve(name, &[], arguments, loc)?,
             },
         };
+        self.call_function(function, name, arguments, loc)
+    }
+
+    pub(super) fn call_function(
+        &mut self,
+        function: &'a Function<'a>,
+        name: Symbol,
+        arguments: &mut [ExprRef<'a>],
+        loc: Loc,
+    ) -> Result<ExprRef<'a>> {
         let Signature { result, parameters } = *function.signature;
         if parameters.len() != arguments.len() {
             fail!(loc, "'{}' takes {} arguments, not {}", self.name(name), parameters.len(), arguments.len());
@@ -63,7 +73,7 @@ impl<'a> Checker<'a> {
         Ok(self.node(ExprKind::Call(function, self.list(arguments)), result, loc))
     }
 
-    fn resolve(
+    pub(super) fn resolve(
         &mut self,
         symbol: Symbol,
         declared: &[&'a Function<'a>],

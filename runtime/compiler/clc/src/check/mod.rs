@@ -5,6 +5,7 @@
 
 mod builtin;
 mod call;
+mod clang;
 mod convert;
 pub mod declare;
 pub mod initializer;
@@ -19,7 +20,7 @@ use oxalis_builtins::Overload;
 use oxalis_ir::{self as ir, BinaryOp, Op};
 use rustc_hash::FxHashMap;
 
-pub use self::builtin::is_compiler_builtin;
+pub use self::clang::is_compiler_builtin;
 use self::scope::Scopes;
 use crate::diagnostics::{Diagnostics, Result, fail};
 use crate::limits;

@@ -334,6 +334,17 @@ impl<'a> Checker<'a> {
         })
     }
 
+    /// GNU C's `a ?: b`, which evaluates `a` once.
+    pub fn or_else(&mut self, a: ExprRef<'a>, b: ExprRef<'a>, loc: Loc) -> Result<ExprRef<'a>> {
+        let a = self.value(a)?;
+        if a.constant().is_some() {
+            return self.conditional(a, a, b, loc);
+        }
+        let saved = self.new_variable("", a.ty.into(), None, loc);
+        let save = self.assign(self.mention(saved, loc), a, false, loc)?;
+        self.conditional(save, self.mention(saved, loc), b, loc)
+    }
+
     /// `?:` under a vector: each lane is chosen by the top bit of the test's lane.
     fn choose_lanes(
         &mut self,

@@ -13,7 +13,7 @@ use crate::tree::Properties;
 const LARGEST_ALIGNMENT: u16 = 128;
 
 const MEANINGFUL: &str = "aligned always_inline ext_vector_type noinline opencl_unroll_hint overloadable packed \
-                          reqd_work_group_size vec_type_hint weak work_group_size_hint";
+                          reqd_work_group_size vec_type_hint vector_size weak work_group_size_hint";
 
 /// Hints that can be dropped without changing what a program does.
 const HARMLESS: &str = "align_value annotate artificial cold const convergent deprecated endian fallthrough flatten \
@@ -29,12 +29,20 @@ pub struct Attributes<'a> {
     pub packing: Packing,
     pub function: Properties<'a>,
     pub unroll: Unroll,
-    pub vector_lanes: Option<u8>,
+    pub vector: Option<VectorSize>,
+}
+
+/// How an attribute makes a vector of a scalar type.
+#[derive(Clone, Copy)]
+pub enum VectorSize {
+    Lanes(u32),
+    Bytes(u32),
 }
 
 impl<'a> Parser<'_, 'a> {
     /// Adds any attribute specifiers at this point to `attributes`.
     pub(super) fn attributes(&mut self, attributes: &mut Attributes<'a>) -> Result<()> {
+        self.skip_bracketed_attributes();
         while self.eat_keyword(Keyword::Attribute) {
             self.expect(Punct::LParen)?;
             self.expect(Punct::LParen)?;
@@ -68,11 +76,11 @@ impl<'a> Parser<'_, 'a> {
                 attributes.unroll = Unroll::By(self.parenthesised(Self::positive)?)
             }
             "opencl_unroll_hint" => attributes.unroll = Unroll::Full,
-            "ext_vector_type" => match self.parenthesised(Self::positive)? {
-                lanes @ (2..=4 | 8 | 16) => attributes.vector_lanes = Some(lanes as u8),
-                lanes => fail!(token.loc, "there is no vector of {lanes} components"),
-            },
-            "vector_size" | "mode" | "address_space" | "alias" | "cleanup" => {
+            "ext_vector_type" => {
+                attributes.vector = Some(VectorSize::Lanes(self.parenthesised(Self::positive)?))
+            }
+            "vector_size" => attributes.vector = Some(VectorSize::Bytes(self.parenthesised(Self::positive)?)),
+            "mode" | "address_space" | "alias" | "cleanup" => {
                 fail!(token.loc, "the attribute '{name}' is not supported")
             }
             "reqd_work_group_size" | "work_group_size_hint" | "vec_type_hint" => {
@@ -106,6 +114,21 @@ impl<'a> Parser<'_, 'a> {
             }
         }
         Ok(())
+    }
+
+    /// `[[fallthrough]]` and its harmless kin. Any other is left to be refused.
+    fn skip_bracketed_attributes(&mut self) {
+        while self.peek().is(Punct::LBracket) && self.ahead(1).is(Punct::LBracket) {
+            let is_word = |token: &&Token| token.kind == TokenKind::Ident || token.is(Punct::Colon);
+            let words = self.tokens[self.at + 2..].iter().take_while(is_word).count();
+            let name = self.check.tables.symbols.spelling(self.ahead(words + 1));
+            let is_closed =
+                self.ahead(words + 2).is(Punct::RBracket) && self.ahead(words + 3).is(Punct::RBracket);
+            if !is_closed || !HARMLESS.split(' ').any(|known| known.as_bytes() == name) {
+                return;
+            }
+            self.at += words + 4;
+        }
     }
 
     fn skip_arguments(&mut self) {

@@ -125,7 +125,11 @@ impl<'a> Parser<'_, 'a> {
             }
         }
         if !designators.is_empty() {
-            self.expect(Punct::Eq)?;
+            self.eat(Punct::Eq);
+        } else if self.is_name(self.peek()) && self.ahead(1).is(Punct::Colon) {
+            // GNU C's older `member: value`.
+            designators.push((Designator::Member(self.peek().symbol), self.loc()));
+            self.at += 2;
         }
         Ok(Item { designators: self.check.list(&designators), value: self.initializer()? })
     }

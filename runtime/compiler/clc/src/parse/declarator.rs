@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::attribute::Attributes;
+use super::attribute::{Attributes, VectorSize};
 use super::specifier::{Specifiers, Spelling};
 use super::{Keyword, Parser};
 use crate::check::declare::Storage;
@@ -48,13 +48,8 @@ impl<'a> Parser<'_, 'a> {
         };
         let derivations = self.derivations(&mut declarator)?;
         self.attributes(&mut declarator.attributes)?;
-        if let Some(lanes) = declarator.attributes.vector_lanes {
-            match declared.ty {
-                Type::Scalar(element) if element != Scalar::Bool => {
-                    declarator.declared.ty = Type::Vector(element, lanes)
-                }
-                ty => fail!(declarator.loc, "there is no vector of '{ty}'"),
-            }
+        if let Some(size) = declarator.attributes.vector {
+            declarator.declared.ty = vector_of(declared.ty, size, declarator.loc)?;
         }
         derivations.into_iter().try_for_each(|derivation| self.derive(&mut declarator, derivation))?;
         Ok(declarator)
@@ -203,5 +198,18 @@ impl<'a> Parser<'_, 'a> {
             (Type::Pointer(pointee), _) => self.type_spelling(specifiers, pointee.ty) + "*",
             _ => ty.to_string(),
         }
+    }
+}
+
+fn vector_of(element: Type<'_>, size: VectorSize, loc: Loc) -> Result<Type<'_>> {
+    let lanes = match size {
+        VectorSize::Lanes(lanes) => lanes,
+        VectorSize::Bytes(bytes) => bytes.checked_div(element.ir().bytes()).unwrap_or(0),
+    };
+    match (element, lanes) {
+        (Type::Scalar(scalar), 2..=4 | 8 | 16) if scalar != Scalar::Bool => {
+            Ok(Type::Vector(scalar, lanes as u8))
+        }
+        _ => fail!(loc, "there is no vector of {lanes} components of type '{element}'"),
     }
 }

@@ -73,12 +73,16 @@ impl<'a> Parser<'_, 'a> {
         let mut arms = Vec::new();
         while self.peek().is(Punct::Question) {
             let loc = self.advance().loc;
-            arms.push((last, self.expression()?, loc));
+            let then = if self.peek().is(Punct::Colon) { None } else { Some(self.expression()?) };
+            arms.push((last, then, loc));
             self.expect(Punct::Colon)?;
             last = self.binary(1)?;
         }
         arms.into_iter().try_rfold(last, |otherwise, (test, then, loc)| {
-            let chosen = self.check.conditional(test, then, otherwise, loc)?;
+            let chosen = match then {
+                Some(then) => self.check.conditional(test, then, otherwise, loc)?,
+                None => self.check.or_else(test, otherwise, loc)?,
+            };
             self.bounded(chosen)
         })
     }
@@ -147,7 +151,10 @@ impl<'a> Parser<'_, 'a> {
         {
             match self.parenthesised(Self::operands)?[..] {
                 // With one operand this is a cast, unless what follows can only apply to the vector.
-                [only] if matches!(only.ty, Type::Scalar(_)) && self.peek().is(Punct::Dot) => {
+                [only]
+                    if matches!(only.ty, Type::Scalar(_))
+                        && (self.peek().is(Punct::Dot) || self.peek().is(Punct::LBracket)) =>
+                {
                     self.check.cast(only, ty, loc)?
                 }
                 [only] => {
@@ -278,6 +285,12 @@ impl<'a> Parser<'_, 'a> {
     fn call(&mut self, name: Symbol, loc: Loc) -> Result<ExprRef<'a>> {
         match self.check.tables.symbols.bytes(name) {
             b"__builtin_offsetof" => self.offset_of(loc),
+            b"__builtin_types_compatible_p" => {
+                let first = self.type_name()?.ty;
+                self.expect(Punct::Comma)?;
+                let is_same = first == self.type_name()?.ty;
+                Ok(self.check.constant(Type::INT, is_same.into(), loc))
+            }
             spelling @ (b"__builtin_astype" | b"__builtin_convertvector") => {
                 let reinterprets = spelling == b"__builtin_astype";
                 let operand = self.assignment()?;

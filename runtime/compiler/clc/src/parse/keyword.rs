@@ -17,6 +17,7 @@ pub enum Keyword {
     Ignored,
     StaticAssert,
 
+    Asm,
     Break,
     Case,
     Continue,
@@ -96,6 +97,7 @@ impl Keyword {
             b"_Alignas" => Self::Alignas,
             b"__extension__" | b"_Noreturn" => Self::Ignored,
             b"_Static_assert" => Self::StaticAssert,
+            b"__asm" | b"__asm__" => Self::Asm,
             b"break" => Self::Break,
             b"case" => Self::Case,
             b"continue" => Self::Continue,

@@ -173,7 +173,7 @@ impl<'p, 'a> Parser<'p, 'a> {
         let start = self.at;
         let Err(error) = inner(self) else { return };
         self.check.diagnostics.error(error);
-        if self.check.diagnostics.is_full() {
+        if self.is_finished() {
             return;
         }
         let (failed_at, mut open) = (std::mem::replace(&mut self.at, start), 0usize);

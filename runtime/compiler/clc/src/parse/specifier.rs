@@ -260,7 +260,11 @@ impl<'a> Parser<'_, 'a> {
         self.nested(|parser| parser.attributes(&mut attributes))?;
         let (loc, tag) = (self.loc(), self.eat_name());
         *spelling = tag.map_or(Spelling::Plain, Spelling::Enum);
-        if !self.eat(Punct::LBrace) {
+        let has_base = self.peek().is(Punct::Colon) && self.starts_type(self.ahead(1));
+        let base = if has_base && self.eat(Punct::Colon) { Some(self.type_name()?.ty) } else { None };
+        if base.is_some_and(|base| !base.is_integer()) {
+            fail!(loc, "an enumeration must be based on an integer type");
+        } else if !self.eat(Punct::LBrace) {
             return match self.check.scopes.find(Name::Tag(tag.ok_or_else(|| self.expected("a tag or '{'"))?))
             {
                 Some(Entity::Tag(ty @ Type::Scalar(_))) => Ok(ty),
@@ -270,8 +274,8 @@ impl<'a> Parser<'_, 'a> {
         }
         let (least, greatest) = self.nested(Self::enumerators)?;
         self.attributes(&mut attributes)?;
-        let ty =
-            Type::Scalar(self.check.enumeration_type(least, greatest, attributes.packing.packed, loc)?);
+        let fitting = self.check.enumeration_type(least, greatest, attributes.packing.packed, loc)?;
+        let ty = base.unwrap_or(Type::Scalar(fitting));
         if let Some(tag) = tag {
             if self.check.scopes.find_here(Name::Tag(tag)).is_some() {
                 fail!(loc, "redefinition of 'enum {}'", self.check.name(tag));

@@ -145,6 +145,7 @@ impl<'a> Parser<'_, 'a> {
             from_pragma => from_pragma,
         };
         match self.keyword() {
+            Some(Keyword::Asm) => self.empty_assembly()?,
             Some(Keyword::If) => return self.if_statement(out),
             Some(Keyword::Switch) => return self.switch_statement(out),
             Some(keyword @ (Keyword::For | Keyword::While | Keyword::Do)) => {
@@ -197,6 +198,21 @@ impl<'a> Parser<'_, 'a> {
             return Ok(None);
         };
         self.expect(Punct::Colon).map(|()| Some(label))
+    }
+
+    /// Assembly with no instructions and no operands, which programs use to hold back other compilers.
+    fn empty_assembly(&mut self) -> Result<()> {
+        let loc = self.advance().loc;
+        self.qualifiers(&mut Attributes::default())?;
+        self.expect(Punct::LParen)?;
+        let is_empty = self.string_bytes()?.is_empty();
+        while self.eat(Punct::Colon) {
+            self.string_bytes()?;
+        }
+        if !is_empty || !self.eat(Punct::RParen) {
+            fail!(loc, "inline assembly is not supported");
+        }
+        Ok(())
     }
 
     fn condition(&mut self) -> Result<ExprRef<'a>> {

@@ -19,7 +19,7 @@ impl Preprocessor<'_> {
         let name = lexer.next_in_line(symbols)?;
         let mut line = lexer.rest_of_line(symbols)?;
         match self.symbols.spelling(&name) {
-            b"" => Ok(()),
+            b"" | b"ident" => Ok(()),
             b"pragma" => self.pragma(line, name.loc),
             [b'0'..=b'9', ..] => {
                 line.insert(0, name);

@@ -42,6 +42,8 @@ pub struct Piece {
     stringify: bool,
     /// `##` stands before this piece.
     paste: bool,
+    /// Inside `__VA_OPT__(...)`.
+    optional: bool,
 }
 
 impl Preprocessor<'_> {
@@ -97,7 +99,22 @@ impl Preprocessor<'_> {
         }
         let mut body: Vec<Piece> = Vec::with_capacity(tokens.len());
         let (mut stringify, mut paste) = (None, None);
+        let variadic = parameters.is_some_and(|parameters| parameters.variadic);
+        // The parentheses that are open from a `__VA_OPT__` on, with one more for the word itself.
+        let mut optional_depth = 0usize;
         for &token in tokens {
+            if variadic && optional_depth == 0 && self.symbols.spelling(&token) == b"__VA_OPT__" {
+                optional_depth = 1;
+                continue;
+            } else if optional_depth > 0 {
+                let before = optional_depth;
+                optional_depth =
+                    before + usize::from(token.is(Punct::LParen)) - usize::from(token.is(Punct::RParen));
+                if before == 1 || optional_depth == 1 {
+                    optional_depth = if optional_depth == 2 { 2 } else { 0 };
+                    continue;
+                }
+            }
             let parameter = names.get(&token.symbol).copied().filter(|_| token.kind == TokenKind::Ident);
             if stringify.is_some() && parameter.is_none() {
                 break;
@@ -111,7 +128,7 @@ impl Preprocessor<'_> {
             } else {
                 let token = Token { space_before: stringify.unwrap_or(token).space_before, ..token };
                 let (stringify, paste) = (stringify.take().is_some(), paste.take().is_some());
-                body.push(Piece { token, parameter, stringify, paste });
+                body.push(Piece { token, parameter, stringify, paste, optional: optional_depth > 0 });
             }
         }
         match (stringify, paste) {
@@ -262,6 +279,7 @@ impl Preprocessor<'_> {
         for (index, piece) in body.iter().enumerate() {
             let pasted = piece.paste || body.get(index + 1).is_some_and(|next| next.paste);
             let tokens: &[Token] = match piece.parameter {
+                _ if piece.optional && arguments.last().is_none_or(Vec::is_empty) => &[],
                 None => &[Token { loc, ..piece.token }],
                 Some(parameter) if piece.stringify => &[self.stringify(&arguments[parameter], loc)?],
                 Some(parameter) if pasted => &arguments[parameter],
@@ -337,6 +355,7 @@ impl Preprocessor<'_> {
             }
             Dynamic::Query(query) => number(self.query(query, &name)?.into()),
         };
+        self.spend_bytes(text.len(), name.loc)?;
         Ok(Token { kind, symbol: self.symbols.intern(&text), expanded: true, ..name })
     }
 }

@@ -172,14 +172,14 @@ impl<'p> Preprocessor<'p> {
         let text = normalise(text);
         let view = self.sources.add(View { name: path.clone(), text: text.clone(), line_offset: 0 });
         self.spend_bytes(text.len(), Loc { view, line: 1, column: 1 })?;
-        self.files.push(OpenFile { lexer: Lexer::new(text, view), path, conditionals: Vec::new() });
+        let lexer = if self.verbatim { Lexer::verbatim(text, view) } else { Lexer::new(text, view) };
+        self.files.push(OpenFile { lexer, path, conditionals: Vec::new() });
         Ok(())
     }
 
     fn spend_bytes(&mut self, bytes: usize, loc: Loc) -> Result<()> {
         self.spent.source_bytes += bytes;
-        // Printed text is longer than its source by line markers and the spaces between tokens.
-        if self.spent.source_bytes > limits::SOURCE_BYTES << usize::from(self.verbatim) {
+        if self.spent.source_bytes > limits::SOURCE_BYTES {
             fail!(
                 loc,
                 "the program is larger than {} MiB with its headers and macros",
@@ -224,7 +224,7 @@ impl<'p> Preprocessor<'p> {
 
     /// The tokens of a piece of text that is in no file, all placed at `loc`.
     fn tokenise(&mut self, text: &[u8], loc: Loc) -> Result<Vec<Token>> {
-        let Ok(tokens) = Lexer::new(text.into(), loc.view).rest_of_line(self.symbols) else {
+        let Ok(tokens) = Lexer::verbatim(text.into(), loc.view).rest_of_line(self.symbols) else {
             fail!(loc, "a comment in this text is never closed");
         };
         Ok(tokens.into_iter().map(|token| Token { loc, ..token }).collect())

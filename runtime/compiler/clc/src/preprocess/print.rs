@@ -3,30 +3,36 @@
 use std::io::Write;
 
 use super::{Tables, Tokens};
-use crate::literal;
+use crate::diagnostics::{Result, fail};
 use crate::source::Loc;
+use crate::{limits, literal};
 
 /// Up to this many lines are passed with blank lines instead of a line marker.
 const LONGEST_GAP: u32 = 8;
 
-pub fn text(unit: &Tokens, tables: &Tables) -> Vec<u8> {
+pub fn text(unit: &Tokens, tables: &Tables) -> Result<Vec<u8>> {
     let mut printer =
         Printer { tables, text: Vec::with_capacity(unit.tokens.len() * 6), at: None, line_start: 0 };
     let mut pragmas = unit.pragmas.iter().peekable();
-    let mut after_macro = false;
+    // Where the last token ended in the source, unless a macro made it.
+    let mut last_end = None;
     for (index, token) in unit.tokens.iter().enumerate() {
         while let Some(pragma) = pragmas.next_if(|pragma| pragma.before == index) {
             printer.mark(pragma.loc);
             printer.text.extend_from_slice(b"#pragma ");
             printer.text.extend(tables.symbols.join(&pragma.tokens));
             printer.at = None;
+            printer.check_size(pragma.loc)?;
         }
-        printer.move_to(token.loc, token.space_before || token.expanded || after_macro);
-        printer.text.extend_from_slice(tables.symbols.spelling(token));
-        after_macro = token.expanded;
+        let spelling = tables.symbols.spelling(token);
+        printer.move_to(token.loc, token.expanded || last_end != Some(token.loc));
+        printer.text.extend_from_slice(spelling);
+        printer.check_size(token.loc)?;
+        last_end = (!token.expanded)
+            .then_some(Loc { column: token.loc.column + spelling.len() as u32, ..token.loc });
     }
     printer.text.push(b'\n');
-    printer.text
+    Ok(printer.text)
 }
 
 struct Printer<'t> {
@@ -38,6 +44,13 @@ struct Printer<'t> {
 }
 
 impl Printer<'_> {
+    fn check_size(&self, loc: Loc) -> Result<()> {
+        if self.text.len() >= limits::SOURCE_BYTES {
+            fail!(loc, "the program is larger than {} MiB after preprocessing", limits::SOURCE_BYTES >> 20);
+        }
+        Ok(())
+    }
+
     fn mark(&mut self, loc: Loc) {
         let _ = write!(self.text, "\n# {} ", self.tables.sources.line(loc));
         self.text.extend(literal::quote(self.tables.sources.view(loc).name.as_bytes()));

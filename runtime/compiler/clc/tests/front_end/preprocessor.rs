@@ -29,6 +29,7 @@ fn macros_expand_by_the_rules_of_c() {
         ("#define S(x) #x\nS( a  +\n\"q\\n\" 'c' ) S()", r#""a + \"q\\n\" 'c'""""#),
         ("#define V(f, ...) f(0, ## __VA_ARGS__)\nV(g) V(g, 1, (2, 3))", "g(0)g(0,1,(2,3))"),
         ("#define V(rest...) <rest>\nV() V(a, b)", "<><a,b>"),
+        ("#define V(a, ...) a __VA_OPT__(, (a)) __VA_ARGS__;\nV(1) V(1, 2)", "1;1,(1)2;"),
         ("#define O (x)\n#define E()\nO E() E", "(x)E"),
         ("#define F(x) x\nF(1\n#ifdef F\n+2\n#endif\n)", "1+2"),
         (
@@ -80,7 +81,7 @@ fn embedded_headers_are_found_by_name_and_beside_each_other() {
 
 #[test]
 fn the_text_keeps_tokens_apart_and_keeps_pragmas_and_lines() {
-    let source = "#define NEG -\n#define HINT _Pragma(\"unroll 4\")\nint f(int x) { HINT for (;;) return NEG-x; }\n\
+    let source = "#define NEG -\n#define NONE\n#define HINT _Pragma(\"unroll 4\")\nint f(int x) { HINT for (;;) return NEG-x-NONE-x; }\n\
                   #line 90 \"late.cl\"\n  int late = 1;";
     let options = Options::default();
     let text = preprocess(source.as_bytes(), &options, &[]).unwrap().text;

@@ -1,0 +1,149 @@
+//! The `__builtin_` functions of clang that OpenCL programs use.
+
+use oxalis_ir::{Mem, Op, UnaryOp};
+
+use super::Checker;
+use super::convert::as_truth;
+use crate::diagnostics::{Result, fail};
+use crate::limits;
+use crate::source::Loc;
+use crate::token::Symbol;
+use crate::tree::{ExprKind, ExprRef};
+use crate::types::{Scalar, Space, Type};
+
+const PREFIX: &str = "__builtin_";
+
+/// Those handled here or by the parser. The rest are C's maths functions.
+const NAMES: &str = "assume astype choose_expr clz clzl constant_p convertvector ctz ctzl expect huge_val \
+                     huge_valf inf inff memcpy nan nanf offsetof popcount popcountl shufflevector \
+                     types_compatible_p unreachable";
+
+/// C's maths functions whose parameters and result all have one type, and which OpenCL C also has.
+const MATHS: &str = "acos asin atan atan2 cbrt ceil copysign cos cosh exp exp2 fabs floor fma fmax fmin fmod \
+                     hypot log log10 log2 pow rint round sin sinh sqrt tan tanh trunc";
+
+/// Whether `__has_builtin(name)` holds.
+pub fn is_compiler_builtin(name: &str) -> bool {
+    name.strip_prefix(PREFIX)
+        .is_some_and(|name| NAMES.split(' ').any(|known| known == name) || maths(name).is_some())
+}
+
+/// The library's name for a C maths function, and the type that it works in.
+fn maths(name: &str) -> Option<(&'static str, Scalar)> {
+    let (stem, scalar) = name.strip_suffix('f').map_or((name, Scalar::Double), |stem| (stem, Scalar::Float));
+    Some((MATHS.split(' ').find(|&known| known == stem)?, scalar))
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn clang_builtin(
+        &mut self,
+        symbol: Symbol,
+        arguments: &[ExprRef<'a>],
+        loc: Loc,
+    ) -> Result<Option<ExprRef<'a>>> {
+        let name = &self.name(symbol)[PREFIX.len()..];
+        let real = |value: f64, scalar| {
+            self.widen(
+                self.constant(Type::Scalar(Scalar::Double), value.to_bits(), loc),
+                Type::Scalar(scalar),
+            )
+        };
+        Ok(Some(match (name, arguments) {
+            ("expect", &[value, usual]) => self.expectation(value, usual, loc)?,
+            ("assume", [_]) | ("unreachable", []) => self.discard(&[], loc),
+            ("constant_p", [value]) => self.constant(Type::INT, value.constant().is_some().into(), loc),
+            ("choose_expr", &[test, a, b]) => {
+                if self.integer_constant(test)? != 0 {
+                    a
+                } else {
+                    b
+                }
+            }
+            ("inff" | "huge_valf", []) => real(f64::INFINITY, Scalar::Float),
+            ("inf" | "huge_val", []) => real(f64::INFINITY, Scalar::Double),
+            ("nanf", [_]) => real(f64::NAN, Scalar::Float),
+            ("nan", [_]) => real(f64::NAN, Scalar::Double),
+            ("memcpy", &[to, from, bytes]) => self.memcpy(to, from, bytes, loc)?,
+            ("shufflevector", [a, b, picks @ ..]) => self.shuffle_vector(a, b, picks, loc)?,
+            (_, &[value])
+                if let Some(op @ (UnaryOp::Clz | UnaryOp::Ctz | UnaryOp::Popcount)) =
+                    UnaryOp::from_mnemonic(name.trim_end_matches('l')) =>
+            {
+                let value =
+                    self.convert(value, if name.ends_with('l') { Type::ULONG } else { Type::UINT })?;
+                self.widen(self.op(Op::Unary(op), value.ty, &[value], loc), Type::INT)
+            }
+            _ if let Some((name, scalar)) = maths(name) => {
+                let converted: Result<Vec<_>> =
+                    arguments.iter().map(|argument| self.convert(argument, Type::Scalar(scalar))).collect();
+                let name = self.tables.symbols.intern(name.as_bytes());
+                let mut arguments = converted?;
+                let function = self.resolve(name, &[], &arguments, loc)?;
+                self.call_function(function, name, &mut arguments, loc)?
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn expectation(&mut self, value: ExprRef<'a>, usual: ExprRef<'a>, loc: Loc) -> Result<ExprRef<'a>> {
+        let truth = if self.in_library { Some(self.condition(value)?) } else { as_truth(value) };
+        let value = match (truth, usual.integer()) {
+            (Some(truth), Some(usual)) if truth.ty == Type::BOOL && truth.constant().is_none() => {
+                self.node(ExprKind::Expect(truth, usual != 0), Type::BOOL, loc)
+            }
+            _ => value,
+        };
+        self.convert(value, Type::LONG)
+    }
+
+    fn memcpy(
+        &mut self,
+        to: ExprRef<'a>,
+        from: ExprRef<'a>,
+        bytes: ExprRef<'a>,
+        loc: Loc,
+    ) -> Result<ExprRef<'a>> {
+        let access = |pointer: ExprRef<'a>| Some(Mem::new(pointer.ty.pointee()?.qualifiers.space(), 1));
+        match (access(to), access(from), u64::try_from(self.integer_constant(bytes)?)) {
+            (Some(target), Some(source), Ok(bytes @ 1..=limits::OBJECT_BYTES))
+                if target.space != Space::Constant =>
+            {
+                Ok(self.op(
+                    Op::Copy { to: target, from: source, bytes: bytes as u32 },
+                    Type::Void,
+                    &[to, from],
+                    loc,
+                ))
+            }
+            _ => fail!(loc, "expected a writable pointer, a pointer and a positive size"),
+        }
+    }
+
+    fn shuffle_vector(
+        &mut self,
+        a: ExprRef<'a>,
+        b: ExprRef<'a>,
+        picks: &[ExprRef<'a>],
+        loc: Loc,
+    ) -> Result<ExprRef<'a>> {
+        // An index of -1 leaves its lane unspecified.
+        let lane = |pick: &ExprRef<'a>| {
+            pick.integer()
+                .filter(|lane| (-1..2 * i128::from(a.ty.lanes())).contains(lane))
+                .map(|lane| lane.max(0) as u8)
+        };
+        match (a.ty, picks.iter().map(lane).collect::<Option<Vec<_>>>()) {
+            (Type::Vector(element, lanes), Some(picks))
+                if a.ty == b.ty && matches!(picks.len(), 2..=4 | 8 | 16) =>
+            {
+                let both =
+                    self.node(ExprKind::Compose(self.list(&[a, b])), Type::Vector(element, 2 * lanes), loc);
+                Ok(self.pick(both, &picks, loc))
+            }
+            _ => fail!(
+                loc,
+                "expected two vectors of one type, and a constant index for each lane of the result"
+            ),
+        }
+    }
+}
