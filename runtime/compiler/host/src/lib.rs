@@ -36,8 +36,8 @@ pub static FUNCTIONS: &[Function] = &[
 /// Lets instrumented code reach the runtime: calls the [`Entry`] at `entry` with the same arguments.
 ///
 /// # Safety
-/// `entry` is the address of an [`Entry`] that accepts these arguments.
+/// `entry` points to an [`Entry`] that accepts these arguments.
 unsafe extern "C" fn callback(entry: u64, a: u64, b: u64, c: u64, d: u64, e: u64) -> u64 {
     // SAFETY: the caller's promise.
-    unsafe { std::mem::transmute::<*const (), Entry>(entry as *const ())(entry, a, b, c, d, e) }
+    unsafe { (*(entry as *const Entry))(entry, a, b, c, d, e) }
 }
