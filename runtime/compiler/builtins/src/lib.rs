@@ -68,8 +68,21 @@ pub struct Overload {
 impl Overload {
     /// The function's definition, in the dialect that the crate's documentation describes.
     pub fn source(&self) -> String {
-        self.bindings.expand(self.definition)
+        resolve_constants(&self.bindings.expand(self.definition))
     }
+}
+
+/// Replaces each `CLK_*` name with its value.
+fn resolve_constants(source: &str) -> String {
+    let mut pieces = source.split("CLK_");
+    let mut resolved = String::from(pieces.next().unwrap_or_default());
+    for piece in pieces {
+        let rest = piece.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        let name = &piece[..piece.len() - rest.len()];
+        let value = oxalis_host::image::constant(name).unwrap_or_else(|| panic!("no constant CLK_{name}"));
+        resolved.extend([&value.to_string(), rest]);
+    }
+    resolved
 }
 
 /// The overloads of a built-in, or none if there is no such name. An overload's address identifies it

@@ -20,8 +20,8 @@ pub struct Function {
 /// All host functions. The IR names one by its index here.
 pub static FUNCTIONS: &[Function] = &[
     Function { name: "printf", pure: false, entry: printf::printf },
-    Function { name: "load_pixel", pure: false, entry: image::load_pixel },
-    Function { name: "store_pixel", pure: false, entry: image::store_pixel },
+    Function { name: "read_format", pure: true, entry: image::unknown_format },
+    Function { name: "write_format", pure: true, entry: image::unknown_format },
     Function { name: "sin", pure: true, entry: maths::sin },
     Function { name: "cos", pure: true, entry: maths::cos },
     Function { name: "tan", pure: true, entry: maths::tan },

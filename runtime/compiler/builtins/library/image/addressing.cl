@@ -1,9 +1,10 @@
 // From coordinates to pixels. A sampler is usually a constant, and then only one path through here remains.
-// Its bit 0 asks for normalised coordinates and bit 5 for a linear filter; bits 1 to 3 give the addressing:
-// 2 clamps to the edge, 6 repeats and 8 mirrors. No coordinates reach memory outside the image: under the
-// other modes a read there gives the border colour, and a write there does nothing.
+// No coordinates reach memory outside the image: unless the sampler clamps or wraps them, a read there
+// gives the border colour, and a write there does nothing.
 
 @
+uint __addressing(uint sampler) { return sampler & (CLK_ADDRESS_REPEAT | CLK_ADDRESS_MIRRORED_REPEAT); }
+
 int __layer(constant int *image, int at) { return __ir_smin(__ir_smax(at, 0), image[8] - 1); }
 int __layer(constant int *image, float at) { return __layer(image, __to_index(__ir_rint(at))); }
 
@@ -29,10 +30,10 @@ void __write(constant int *image, int$N at, $E4 colour) {
 }
 
 $E4 __sample_$E(constant int *image, uint sampler, int layer, int$N at) {
-    uint addressing = sampler & 14;
+    uint addressing = __addressing(sampler);
     int$N size = __ir_load(int$N, image + 6);
-    int clamps = (addressing == 2) | (addressing == 8);
-    if (addressing == 6) at = at < 0 ? at + size : at >= size ? at - size : at;
+    int clamps = (addressing == CLK_ADDRESS_CLAMP_TO_EDGE) | (addressing == CLK_ADDRESS_MIRRORED_REPEAT);
+    if (addressing == CLK_ADDRESS_REPEAT) at = at < 0 ? at + size : at >= size ? at - size : at;
     if (clamps) at = __ir_smin(__ir_smax(at, 0), size - 1);
     if (!(clamps | __is_inside(image, at))) return ($E4)(0, 0, 0, __is_opaque(image));
     global uchar *plane = (global uchar *)*(constant ulong *)image + __slice_offset(image, layer);
@@ -41,15 +42,15 @@ $E4 __sample_$E(constant int *image, uint sampler, int layer, int$N at) {
 
 // Coordinates in pixels, brought into the first repetition of the image.
 float$N __unnormalise(constant int *image, uint sampler, float$N at) {
-    if ((sampler & 14) == 6) at -= __ir_floor(at);
-    if ((sampler & 14) == 8) at = __ir_fabs(at - 2 * __ir_rint(0.5f * at));
-    if (sampler & 1) at *= __ir_convert(float$N, __ir_load(int$N, image + 6));
+    if (__addressing(sampler) == CLK_ADDRESS_REPEAT) at -= __ir_floor(at);
+    if (__addressing(sampler) == CLK_ADDRESS_MIRRORED_REPEAT) at = __ir_fabs(at - 2 * __ir_rint(0.5f * at));
+    if (sampler & CLK_NORMALIZED_COORDS_TRUE) at *= __ir_convert(float$N, __ir_load(int$N, image + 6));
     return at;
 }
 
 float4 __sample_float(constant int *image, uint sampler, int layer, float$N at) {
     at = __unnormalise(image, sampler, at);
-    if (!(sampler & 32)) return __sample_float(image, sampler, layer, __to_index(__ir_floor(at)));
+    if (!(sampler & CLK_FILTER_LINEAR)) return __sample_float(image, sampler, layer, __to_index(__ir_floor(at)));
     float$N below = __ir_floor(at - 0.5f), part = at - 0.5f - below;
     int$N first = __to_index(below);
     float4 sum = 0;

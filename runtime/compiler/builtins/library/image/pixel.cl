@@ -1,77 +1,113 @@
-// Between pixels and colours. The commonest formats are converted here, under branches that all work-items
-// take alike; the host converts the rest. A format is written 0xOOTT, from the low bytes of its
-// cl_channel_order (B0 is R, B2 RG, B5 RGBA, B6 BGRA, B9 luminance) and its cl_channel_type (D2 is
-// UNORM_INT8, D9 SIGNED_INT32, DA UNSIGNED_INT8, DC UNSIGNED_INT32, DE FLOAT).
+// Between pixels and colours, for every format of `oxalis_host::image`. When the images that a launch reads,
+// or those that it writes, agree on the channel order or type, that is a constant here and its tests vanish.
+// Otherwise all work-items take the same branches.
+
+// The channel order and type.
+@ A=read,write
+int2 __$A_format(constant int *image) {
+    ulong shared = __host_$A_format();
+    int order = shared >> 32, type = shared;
+    return (int2)(order ? order : image[9], type ? type : image[10]);
+}
 
 @
-int __format(constant int *image) { return (image[9] & 255) << 8 | (image[10] & 255); }
-int __is_opaque(constant int *image) { return (image[9] == 0x10B0) | (image[9] == 0x10B2) | (image[9] == 0x10B9); }
-
-int4 __unpack_bytes(int word) { return (int4)(word & 255, word >> 8 & 255, word >> 16 & 255, (uint)word >> 24); }
-uint __pack_bytes(uint4 bytes) { return bytes.x | bytes.y << 8 | bytes.z << 16 | bytes.w << 24; }
-
-float4 __load_float_pixel(constant int *image, global uchar *row, int x) {
-    int format = __format(image), bytes;
-    if (format == 0xB5DE) return __ir_load(float4, (global float *)((global float4 *)row + x));
-    if (format == 0xB0DE) return (float4)(((global float *)row)[x], 0, 0, 1);
-    if ((format == 0xB5D2) | (format == 0xB6D2)) bytes = ((global int *)row)[x];
-    else if (format == 0xB0D2) bytes = row[x] | 0xff000000;
-    else if (__builtin_expect(format == 0xB2D2, 1)) bytes = ((global ushort *)row)[x] | 0xff000000;
-    else return as_float4(__load_on_host(image, row, x));
-    float4 colour = __ir_convert(float4, __unpack_bytes(bytes)) * (1 / 255.0f);
-    return format == 0xB6D2 ? colour.zyxw : colour;
+int __channel_count(int order) {
+    int has_four = (order == CLK_RGBA) | (order == CLK_BGRA) | (order == CLK_ARGB);
+    return has_four ? 4 : (order == CLK_RG) | (order == CLK_RA) ? 2 : 1;
 }
 
-uint4 __load_uint_pixel(constant int *image, global uchar *row, int x) {
-    int format = __format(image);
-    if (format == 0xB5DA) return as_uint4(__unpack_bytes(((global int *)row)[x]));
-    if (format == 0xB0DA) return (uint4)(row[x], 0, 0, 1);
-    return as_uint4(__load_int_pixel(image, row, x));
+int __channel_bits(int type) {
+    int has_8 = (type == CLK_UNORM_INT8) | (type == CLK_SNORM_INT8) | (type == CLK_SIGNED_INT8) | (type == CLK_UNSIGNED_INT8);
+    return has_8 ? 8 : (type == CLK_FLOAT) | (type == CLK_SIGNED_INT32) | (type == CLK_UNSIGNED_INT32) ? 32 : 16;
 }
 
-int4 __load_int_pixel(constant int *image, global uchar *row, int x) {
-    int format = __format(image);
-    if ((format == 0xB5D9) | (format == 0xB5DC)) return __ir_load(int4, (global int *)((global int4 *)row + x));
-    if (__builtin_expect((format == 0xB0D9) | (format == 0xB0DC), 1)) return (int4)(((global int *)row)[x], 0, 0, 1);
-    return __load_on_host(image, row, x);
+int __is_snorm(int type) { return (type == CLK_SNORM_INT8) | (type == CLK_SNORM_INT16); }
+
+// The stored value that means one in a normalised channel.
+float __full_scale(int type) { return (1 << (__channel_bits(type) - __is_snorm(type))) - 1; }
+
+// The alpha of the border colour.
+int __is_opaque(constant int *image) {
+    int order = __read_format(image).x;
+    return (order == CLK_R) | (order == CLK_RG) | (order == CLK_LUMINANCE);
 }
 
-int4 __load_on_host(constant int *image, global uchar *row, int x) {
-    ulong low = __host_load_pixel((ulong)image, (ulong)row, (ulong)x, 0ul);
-    ulong high = __host_load_pixel((ulong)image, (ulong)row, (ulong)x, 2ul);
-    return (int4)((int)low, (int)(low >> 32), (int)high, (int)(high >> 32));
+// A pixel's channels in stored order, without sign extension.
+uint4 __load_channels(int2 format, global uchar *row, int x) {
+    int bits = __channel_bits(format.y), size = bits * __channel_count(format.x);
+    uint4 words = 0;
+    if (size == 32) words.x = ((global uint *)row)[x];
+    else if (size == 8) words.x = row[x];
+    else if (size == 16) words.x = ((global ushort *)row)[x];
+    else if (size == 64) words.xy = __ir_load(uint2, (global uint *)((global uint2 *)row + x));
+    else words = __ir_load(uint4, (global uint *)((global uint4 *)row + x));
+    if (bits == 8) return words.xxxx >> (uint4)(0, 8, 16, 24) & 0xffu;
+    if (bits == 16) return words.xxyy >> (uint4)(0, 16, 0, 16) & 0xffffu;
+    return words;
 }
 
-void __store_pixel(constant int *image, global uchar *row, int x, float4 colour) {
-    int format = __format(image);
-    if (format == 0xB5DE) __ir_store((global float *)((global float4 *)row + x), colour);
-    else if (format == 0xB0DE) ((global float *)row)[x] = colour.x;
-    else if (format == 0xB0D2) row[x] = __to_unorm8(colour.x);
-    else if (format == 0xB2D2) ((global ushort *)row)[x] = __to_unorm8(colour.x) | __to_unorm8(colour.y) << 8;
-    else if (__builtin_expect((format == 0xB5D2) | (format == 0xB6D2), 1)) {
-        ((global uint *)row)[x] = __pack_bytes(__to_unorm8(format == 0xB6D2 ? colour.zyxw : colour));
-    } else __store_on_host(image, row, x, as_uint4(colour));
+void __store_channels(int2 format, global uchar *row, int x, uint4 channels) {
+    int bits = __channel_bits(format.y), size = bits * __channel_count(format.x);
+    uint4 words = channels;
+    if (bits == 8) words.x = channels.x | channels.y << 8 | channels.z << 16 | channels.w << 24;
+    if (bits == 16) words.xy = channels.even | channels.odd << 16;
+    // The narrow stores name only their own channels, so that the work on the others is dead.
+    if (size == 32) ((global uint *)row)[x] = words.x;
+    else if (size == 8) row[x] = channels.x;
+    else if (size == 16) ((global ushort *)row)[x] = bits == 8 ? channels.x | channels.y << 8 : channels.x;
+    else if (size == 64) __ir_store((global uint *)((global uint2 *)row + x), words.xy);
+    else __ir_store((global uint *)((global uint4 *)row + x), words);
 }
 
-void __store_pixel(constant int *image, global uchar *row, int x, uint4 colour) {
-    int format = __format(image);
-    if (format == 0xB5DA) ((global uint *)row)[x] = __pack_bytes(__ir_umin(colour, 255));
-    else if (format == 0xB0DA) row[x] = __ir_umin(colour.x, 255);
-    else __store_pixel(image, row, x, as_int4(colour));
+int4 __sign_extend(uint4 channels, int bits) { return as_int4(channels << (32 - bits)) >> (32 - bits); }
+uint4 __low_bits(int4 channels, int bits) { return as_uint4(channels) & ~0u >> (32 - bits); }
+
+float4 __decode_float(uint4 channels, int type) {
+    if (type == CLK_FLOAT) return as_float4(channels);
+    if (type == CLK_HALF_FLOAT) return __ir_half_to_float(__ir_convert(ushort4, channels));
+    float unit = 1 / __full_scale(type);
+    if (!__is_snorm(type)) return __ir_convert(float4, as_int4(channels)) * unit;
+    return __ir_fgreater(__ir_convert(float4, __sign_extend(channels, __channel_bits(type))) * unit, -1);
 }
 
-void __store_pixel(constant int *image, global uchar *row, int x, int4 colour) {
-    int format = __format(image);
-    if ((format == 0xB5D9) | (format == 0xB5DC)) __ir_store((global int *)((global int4 *)row + x), colour);
-    else if (__builtin_expect((format == 0xB0D9) | (format == 0xB0DC), 1)) ((global int *)row)[x] = colour.x;
-    else __store_on_host(image, row, x, as_uint4(colour));
+int4 __decode_int(uint4 channels, int type) { return __sign_extend(channels, __channel_bits(type)); }
+uint4 __decode_uint(uint4 channels, int type) { return channels; }
+
+uint4 __encode(float4 values, int type) {
+    if (type == CLK_FLOAT) return as_uint4(values);
+    if (type == CLK_HALF_FLOAT) return __ir_convert(uint4, __ir_float_to_half(values));
+    if (__is_snorm(type)) values = values == values ? values : (float4)0;
+    float4 scaled = __ir_flesser(__ir_fgreater(values, __is_snorm(type) ? -1.0f : 0.0f), 1) * __full_scale(type);
+    return __low_bits(__ir_convert(int4, __ir_rint(scaled)), __channel_bits(type));
 }
 
-void __store_on_host(constant int *image, global uchar *row, int x, uint4 colour) {
-    __host_store_pixel((ulong)image, (ulong)row, (ulong)x, upsample(colour.y, colour.x), upsample(colour.w, colour.z));
+uint4 __encode(int4 values, int type) {
+    int bits = __channel_bits(type), greatest = 0x7fffffff >> (32 - bits);
+    return __low_bits(__ir_smin(__ir_smax(values, ~greatest), greatest), bits);
 }
 
-@ N=-,4
-uint$N __to_unorm8(float$N x) {
-    return as_uint$N(__ir_convert(int$N, __ir_rint(__ir_flesser(__ir_fgreater(x, 0), 1) * 255)));
+uint4 __encode(uint4 values, int type) { return __ir_umin(values, ~0u >> (32 - __channel_bits(type))); }
+
+@ E=float,int,uint
+$E4 __load_$E_pixel(constant int *image, global uchar *row, int x) {
+    int2 format = __read_format(image);
+    $E4 stored = __decode_$E(__load_channels(format, row, x), format.y);
+    int order = format.x;
+    if (order == CLK_RGBA) return stored;
+    if (order == CLK_R) return ($E4)(stored.x, 0, 0, 1);
+    if (order == CLK_RG) return ($E4)(stored.xy, 0, 1);
+    if (order == CLK_BGRA) return stored.zyxw;
+    if (order == CLK_ARGB) return stored.yzwx;
+    if (order == CLK_A) return ($E4)(0, 0, 0, stored.x);
+    if (order == CLK_RA) return ($E4)(stored.x, 0, 0, stored.y);
+    return order == CLK_INTENSITY ? stored.xxxx : ($E4)(stored.xxx, 1);
+}
+
+void __store_pixel(constant int *image, global uchar *row, int x, $E4 colour) {
+    int2 format = __write_format(image);
+    int order = format.x;
+    if (order == CLK_BGRA) colour = colour.zyxw;
+    if ((order == CLK_ARGB) | (order == CLK_A)) colour = colour.wxyz;
+    if (order == CLK_RA) colour.y = colour.w;
+    __store_channels(format, row, x, __encode(colour, format.y));
 }

@@ -1,43 +1,12 @@
-//! The supported image formats, and the conversion between their pixels and colours.
+//! The supported image formats, and the pixel for a fill colour.
 //!
 //! A colour is four 32-bit words in the order red, green, blue, alpha: integers for the unnormalised integer
 //! channel types, and the bits of floats for the rest.
 
 use half::f16;
 
-/// The values of `cl_channel_order`, which OpenCL C's `CLK_*` constants share.
-#[allow(missing_docs)]
-pub mod channel_order {
-    pub const R: u32 = 0x10B0;
-    pub const A: u32 = 0x10B1;
-    pub const RG: u32 = 0x10B2;
-    pub const RA: u32 = 0x10B3;
-    pub const RGBA: u32 = 0x10B5;
-    pub const BGRA: u32 = 0x10B6;
-    pub const ARGB: u32 = 0x10B7;
-    pub const INTENSITY: u32 = 0x10B8;
-    pub const LUMINANCE: u32 = 0x10B9;
-}
-
-/// The values of `cl_channel_type`, which OpenCL C's `CLK_*` constants share.
-#[allow(missing_docs)]
-pub mod channel_type {
-    pub const SNORM_INT8: u32 = 0x10D0;
-    pub const SNORM_INT16: u32 = 0x10D1;
-    pub const UNORM_INT8: u32 = 0x10D2;
-    pub const UNORM_INT16: u32 = 0x10D3;
-    pub const SIGNED_INT8: u32 = 0x10D7;
-    pub const SIGNED_INT16: u32 = 0x10D8;
-    pub const SIGNED_INT32: u32 = 0x10D9;
-    pub const UNSIGNED_INT8: u32 = 0x10DA;
-    pub const UNSIGNED_INT16: u32 = 0x10DB;
-    pub const UNSIGNED_INT32: u32 = 0x10DC;
-    pub const HALF_FLOAT: u32 = 0x10DD;
-    pub const FLOAT: u32 = 0x10DE;
-}
-
-use channel_order::*;
-use channel_type::*;
+use super::channel_order::*;
+use super::channel_type::*;
 
 #[rustfmt::skip]
 const EVERY_TYPE: &[u32] = &[
@@ -110,24 +79,6 @@ impl Format {
         }
         pixel
     }
-
-    /// One component of a pixel's colour.
-    pub(super) fn decode(self, pixel: &[u8], component: usize) -> u32 {
-        let position = match (self.order, component) {
-            (INTENSITY, _) | (LUMINANCE, 0..3) => Some(0),
-            _ => components(self.order).iter().position(|&stored| stored == component),
-        };
-        let size = channel_size(self.channel_type);
-        match position {
-            Some(position) => {
-                let bytes = pixel[position * size..][..size].iter();
-                decode_channel(self.channel_type, bytes.rfold(0, |word, &byte| word << 8 | u32::from(byte)))
-            }
-            None if component < 3 => 0,
-            None if REAL_TYPES.contains(&self.channel_type) => 1_f32.to_bits(),
-            None => 1,
-        }
-    }
 }
 
 /// The colour component that each stored channel holds.
@@ -164,19 +115,5 @@ fn encode_channel(channel_type: u32, word: u32) -> u32 {
         UNSIGNED_INT16 => word.min(65535),
         HALF_FLOAT => f16::from_f32(f32::from_bits(word)).to_bits().into(),
         _ => word,
-    }
-}
-
-fn decode_channel(channel_type: u32, channel: u32) -> u32 {
-    let normalised = |value: f32, scale: f32| (value / scale).max(-1.0).to_bits();
-    match channel_type {
-        UNORM_INT8 => normalised(channel as f32, 255.0),
-        UNORM_INT16 => normalised(channel as f32, 65535.0),
-        SNORM_INT8 => normalised((channel as i8).into(), 127.0),
-        SNORM_INT16 => normalised((channel as i16).into(), 32767.0),
-        SIGNED_INT8 => channel as i8 as u32,
-        SIGNED_INT16 => channel as i16 as u32,
-        HALF_FLOAT => f16::from_bits(channel as u16).to_f32().to_bits(),
-        _ => channel,
     }
 }
