@@ -124,3 +124,29 @@ fn channel_types_saturate() {
     assert_eq!(round_trip("f", (CL_RGBA, CL_HALF_FLOAT), 8, real).1[0], [-2.0, 1.0, 0.0, f32::INFINITY]);
     assert_eq!(round_trip("f", (CL_RGBA, CL_FLOAT), 16, real).1[0], real);
 }
+
+/// Code is specialised for formats that a launch's images share, and must not be reused for others.
+#[test]
+fn one_kernel_reads_any_mixture_of_formats() {
+    let source = "kernel void k(image2d_t a, image2d_t b, global float4 *out) {
+        out[0] = read_imagef(a, (int2)0);
+        out[1] = read_imagef(b, (int2)0);
+    }";
+    let pixel = |order, channel_type, bytes: &[u8]| {
+        image(CL_MEM_OBJECT_IMAGE2D, (order, channel_type), [1, 1, 1], bytes)
+    };
+    let images = [
+        (pixel(CL_R, CL_UNORM_INT8, &[255]), [1.0, 0.0, 0.0, 1.0]),
+        (pixel(CL_RG, CL_UNORM_INT8, &[0, 255]), [0.0, 1.0, 0.0, 1.0]),
+        (pixel(CL_R, CL_HALF_FLOAT, &[0, 0xc0]), [-2.0, 0.0, 0.0, 1.0]),
+        (pixel(CL_BGRA, CL_SNORM_INT8, &[128, 127, 0, 0]), [0.0, 1.0, -1.0, 0.0]),
+    ];
+    let program = build(source, "");
+    for (a, first) in &images {
+        for (b, second) in &images {
+            let mut out = [[0_f32; 4]; 2];
+            program.run("k", 1, [object(a), object(b), output(&mut out)]);
+            assert_eq!(out, [*first, *second]);
+        }
+    }
+}

@@ -13,6 +13,7 @@ use oxalis_x64::{Executable, FloatMode};
 use serde::{Deserialize, Serialize};
 
 use crate::aligned::Aligned;
+use crate::images::ImageFacts;
 use crate::program::Program;
 use crate::reach::Reach;
 use crate::{BuildError, Debug, Engine, KernelInfo, Shape, link, thread};
@@ -36,6 +37,7 @@ pub struct Variant {
     pub sizes: oxalis_simt::Variant,
     /// No two buffer arguments overlap, so each is as good as `restrict`.
     pub disjoint: bool,
+    pub images: ImageFacts,
 }
 
 /// One variant of a kernel, ready to run.
@@ -159,6 +161,7 @@ impl<'p> Stages<'p> {
 
     fn optimized(&self) -> (Module, FuncId) {
         let (mut module, kernel) = self.extracted();
+        self.variant.images.apply(&mut module, kernel);
         if self.variant.disjoint {
             let args = module.functions[kernel].kernel.iter_mut().flat_map(|signature| &mut signature.args);
             args.for_each(|arg| arg.is_restrict |= matches!(arg.kind, ArgKind::Global | ArgKind::Constant));

@@ -20,7 +20,11 @@ enum Shared {
 
 impl Shared {
     fn note(&mut self, value: u32) {
-        *self = if [Self::Unseen, Self::Value(value)].contains(self) { Self::Value(value) } else { Self::Differs };
+        *self = if [Self::Unseen, Self::Value(value)].contains(self) {
+            Self::Value(value)
+        } else {
+            Self::Differs
+        };
     }
 
     fn or_zero(self) -> u64 {

@@ -7,6 +7,7 @@ use oxalis_ir::abi::{ArgLayout, Header};
 use parking_lot::Mutex;
 
 use crate::codegen::{self, Code, Variant};
+use crate::images::ImageFacts;
 use crate::launch::Block;
 use crate::program::Program;
 use crate::{Argument, BuildError, Engine, KernelInfo, Launch, Listing, NdRange};
@@ -43,9 +44,16 @@ impl Kernel {
     ) -> Result<Launch, BuildError> {
         let header = self.header(range, threads);
         let is_checked = self.program.config.checks.any();
+        let mut images = ImageFacts::default();
+        let args = args.into_iter().zip(&self.info.signature.args).map(|(arg, declared)| {
+            images.note(declared.kind, &arg);
+            arg
+        });
         let block = Block::new(&header, &self.layout, self.info.local_bytes as usize, is_checked, args);
-        let (code, compile_time) =
-            self.code(|specialise| self.variant(&header, block.largest_object, block.disjoint, specialise))?;
+        let (code, compile_time) = self.code(|specialise| Variant {
+            images: if specialise { images } else { ImageFacts::default() },
+            ..self.variant(&header, block.largest_object, block.disjoint, specialise)
+        })?;
         Ok(Launch { code, block, compile_time })
     }
 
@@ -66,6 +74,7 @@ impl Kernel {
                 specialise,
             ),
             disjoint: disjoint && specialise && !is_checked,
+            images: ImageFacts::default(),
         }
     }
 

@@ -13,6 +13,7 @@ mod codegen;
 mod compiler;
 mod config;
 mod front;
+mod images;
 mod info;
 mod kernel;
 mod launch;
