@@ -120,7 +120,7 @@ impl Options {
             "-cl-kernel-arg-info" => self.kernel_arg_info = true,
             "-cl-single-precision-constant" => self.single_precision_constant = true,
             "-cl-mad-enable" => self.mad_enable = true,
-            "-cl-no-signed-zeros" => self.no_signed_zeros = true,
+            "-cl-no-signed-zeros" | "-cl-no-signed-zeroes" => self.no_signed_zeros = true,
             "-cl-unsafe-math-optimizations" => self.unsafe_math = true,
             "-cl-finite-math-only" => self.finite_math_only = true,
             "-cl-fast-relaxed-math" => self.fast_relaxed_math = true,

@@ -182,6 +182,8 @@ pub struct Properties<'a> {
     pub is_static: bool,
     /// `inline` or `weak`: several units may define it.
     pub is_weak: bool,
+    /// Every declaration says `inline` and none says `extern`, so other units cannot rely on it.
+    pub is_inline_only: bool,
     pub is_overloadable: bool,
     pub inlining: Inlining,
     pub required_local_size: Option<[usize; 3]>,

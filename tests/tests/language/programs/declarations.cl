@@ -9,6 +9,7 @@ static constant Entry entries[] = {{"two", primes}, {"five", &primes[1] + 1}};
 constant Entry single = (Entry){"one", 0};
 constant int count = sizeof primes / sizeof *primes;
 constant float half_turn = M_PI_F * 2 / 2, unbounded = -INFINITY;
+constant char fixed_page[2] __attribute__((aligned(512))) = {1};
 const sampler_t nearest = CLK_FILTER_NEAREST | CLK_ADDRESS_CLAMP;
 _Static_assert(sizeof(unsigned long int) == 8, "long has 64 bits");
 
@@ -38,6 +39,9 @@ TEST {
     CHECK(squares[V(9)] == 81 && __func__[0] == 't');
     char aligned[3] __attribute__((aligned(64)));
     CHECK((size_t)aligned % 64 == 0);
+    int page[2] __attribute__((aligned(4096)));
+    local int shared_page[2] __attribute__((aligned(1024)));
+    CHECK(V((size_t)page) % 4096 == 0 && V((size_t)shared_page) % 1024 == 0 && V((size_t)fixed_page) % 512 == 0);
     signed char const volatile unsigned_words = -1;
     long unsigned words = unsigned_words;
     CHECK(words == ULONG_MAX);

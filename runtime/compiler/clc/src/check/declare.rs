@@ -162,7 +162,12 @@ impl<'a> Checker<'a> {
         variable.declared.set(declared);
         set_initializer(variable, entries)?;
         if variable.linkage.get() == Some(Linkage::Imported) {
-            variable.linkage.set(Some(Linkage::Exported));
+            // A header that defines a sampler is often included in several units.
+            variable.linkage.set(Some(if declared.ty == Type::Sampler {
+                Linkage::Weak
+            } else {
+                Linkage::Exported
+            }));
             self.unit.variables.push(variable);
         }
         Ok(())
@@ -221,7 +226,7 @@ impl<'a> Checker<'a> {
         self.arena.alloc(Function {
             name: self.arena.alloc_str(&name),
             signature,
-            properties: Cell::default(),
+            properties: Cell::new(properties),
             overload: None,
             body: Cell::new(None),
             id: Cell::new(None),
@@ -234,6 +239,7 @@ impl<'a> Checker<'a> {
             is_kernel: old.is_kernel || new.is_kernel,
             is_static: old.is_static || new.is_static,
             is_weak: old.is_weak || new.is_weak,
+            is_inline_only: old.is_inline_only && new.is_inline_only,
             is_overloadable: old.is_overloadable || new.is_overloadable,
             inlining: if new.inlining == Inlining::Auto { old.inlining } else { new.inlining },
             required_local_size: new.required_local_size.or(old.required_local_size),

@@ -21,6 +21,7 @@ use oxalis_ir::{self as ir, BinaryOp, Op};
 use rustc_hash::FxHashMap;
 
 pub use self::clang::is_compiler_builtin;
+pub use self::place::note_harmless_use;
 use self::scope::Scopes;
 use crate::diagnostics::{Diagnostics, Result, fail};
 use crate::limits;

@@ -100,8 +100,7 @@ impl<'a> Checker<'a> {
                 let whole = self.value(vector)?;
                 return Ok(self.pick(whole, lanes, expr.loc));
             }
-            ExprKind::Variable(variable) => variable.exposures.update(|count| count.saturating_sub(1)),
-            _ => note_partial_read(expr),
+            _ => note_harmless_use(expr),
         }
         Ok(match known_value(expr) {
             Some(known) => self.arena.alloc(Expr { loc: expr.loc, ..known.clone() }),
@@ -255,8 +254,8 @@ fn is_register_like(vector: ExprRef<'_>, qualifiers: Qualifiers) -> bool {
     qualifiers.space() == Space::Private || known_value(vector).is_some()
 }
 
-/// Takes back the mention of a variable of which only a part is read.
-fn note_partial_read(mut place: ExprRef<'_>) {
+/// Takes back the mention of the variable that holds `place`, which is only read or measured.
+pub fn note_harmless_use(mut place: ExprRef<'_>) {
     while let ExprKind::Part(whole, _) | ExprKind::Swizzle(whole, _) = place.kind {
         place = whole;
     }

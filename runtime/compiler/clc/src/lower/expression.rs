@@ -280,6 +280,18 @@ impl<'a> Emitter<'_, '_, 'a> {
         old.filter(|_| yields_old).unwrap_or(new)
     }
 
+    /// An aggregate in private memory that nothing changes during a call, since the callee may read it in place.
+    fn unchanging(&mut self, expr: ExprRef<'a>) -> Place {
+        let is_unchanging = match expr.kind {
+            ExprKind::Call(..) => true,
+            ExprKind::Load(object) => object.within_variable().is_some_and(|(variable, _)| {
+                variable.is_only_read() && matches!(variable.home.get(), Home::Memory(_))
+            }),
+            _ => false,
+        };
+        if is_unchanging { self.aggregate(expr) } else { self.materialise(expr, expr.ty.into()) }
+    }
+
     fn call(
         &mut self,
         function: &'a Function<'a>,
@@ -289,10 +301,8 @@ impl<'a> Emitter<'_, '_, 'a> {
     ) -> Value {
         let mut values: SmallVec<[Value; 8]> = result.into_iter().collect();
         for argument in arguments {
-            // The callee may read an aggregate in place, so it gets a copy that nothing else can change.
-            let is_copied = argument.ty.is_aggregate();
-            values.push(if is_copied {
-                self.materialise(argument, argument.ty.into()).address
+            values.push(if argument.ty.is_aggregate() {
+                self.unchanging(argument).address
             } else {
                 self.value(argument)
             });

@@ -1,6 +1,6 @@
 //! Lowering: the checked tree becomes an IR module.
 //!
-//! Work starts from what the unit exports and follows references, so unused `static` functions and variables
+//! Work starts from what the unit exports and follows references, so unused `static` and `inline` functions
 //! cost nothing, and a built-in is parsed only when a call to it is reached.
 
 mod control;
@@ -32,8 +32,10 @@ pub fn unit(check: &mut Checker<'_>) -> Result<Module> {
         files: FxHashMap::default(),
         last_file: None,
     };
-    let is_root =
-        |function: &&Function<'_>| !function.properties.get().is_static || function.overload.is_some();
+    let is_root = |function: &&Function<'_>| {
+        let properties = function.properties.get();
+        !properties.is_static && !properties.is_inline_only || function.overload.is_some()
+    };
     for function in unit.functions.into_iter().filter(is_root) {
         lowering.function_id(function);
     }

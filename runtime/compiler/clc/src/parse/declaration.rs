@@ -53,10 +53,9 @@ impl<'a> Parser<'_, 'a> {
             match (specifiers.storage, declared.ty) {
                 (Storage::Typedef, _) => self.check.bind_new(name, Entity::Typedef(*declared), loc)?,
                 (storage, Type::Function(signature)) => {
-                    let properties = Properties {
-                        is_static: storage == Storage::Static,
-                        ..declarator.attributes.function
-                    };
+                    let mut properties = declarator.attributes.function;
+                    properties.is_static = storage == Storage::Static;
+                    properties.is_inline_only &= storage != Storage::Extern && !properties.is_kernel;
                     let function = self.check.declare_function(name, signature, properties, loc)?;
                     if self.peek().is(Punct::LBrace) && self.check.scopes.depth() == 0 {
                         self.check.unit.functions.push(function);

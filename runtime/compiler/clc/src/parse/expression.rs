@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Keyword, Parser};
+use crate::check::note_harmless_use;
 use crate::diagnostics::{Error, Result, fail};
 use crate::source::Loc;
 use crate::token::{Punct, Symbol, TokenKind};
@@ -173,8 +174,10 @@ impl<'a> Parser<'_, 'a> {
     /// `sizeof`, `_Alignof` or `vec_step`.
     fn measure(&mut self, keyword: Keyword) -> Result<ExprRef<'a>> {
         let loc = self.advance().loc;
-        let of_expression =
-            |expr: ExprRef<'a>| Qualified { ty: expr.ty, qualifiers: expr.place.unwrap_or_default() };
+        let of_expression = |expr: ExprRef<'a>| {
+            note_harmless_use(expr);
+            Qualified { ty: expr.ty, qualifiers: expr.place.unwrap_or_default() }
+        };
         let operand = match self.at_parenthesised_type() {
             true => match self.parenthesised(Self::type_name)? {
                 declared if self.peek().is(Punct::LBrace) => of_expression(self.after_type(declared, loc)?),

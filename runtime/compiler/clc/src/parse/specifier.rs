@@ -108,7 +108,9 @@ impl<'a> Parser<'_, 'a> {
                     fail!(token.loc, "a declaration can have only one storage class")
                 }
                 Some(Keyword::Storage(_) | Keyword::Ignored) => {}
-                Some(Keyword::Inline) => attributes.function.is_weak = true,
+                Some(Keyword::Inline) => {
+                    (attributes.function.is_weak, attributes.function.is_inline_only) = (true, true)
+                }
                 Some(Keyword::Kernel) => attributes.function.is_kernel = true,
                 None if words.is_empty() && token.kind == TokenKind::Ident => match self
                     .check

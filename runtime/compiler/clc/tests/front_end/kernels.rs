@@ -46,7 +46,7 @@ fn attributes_survive_from_a_prototype() {
 #[test]
 fn only_what_is_exported_or_used_is_lowered() {
     let module = compile(
-        "static void unused() {} static void helper() {} inline void shared() {} void elsewhere(); void absent();
+        "static void unused() {} static void helper() {} extern inline void shared() {} inline void idle() {} void elsewhere(); void absent();
          extern constant int outside; constant int inside = 1; static constant int hidden[9] = {1};
          int f() { helper(); elsewhere(); return outside; }",
     );
@@ -64,7 +64,7 @@ fn a_private_table_is_shared_only_if_nothing_can_change_it() {
         let module = compile(format!("int f(int i) {{ int t[9] = {{1, 2, 3}}; {statement}; return t[i]; }}"));
         module.globals.values().map(|global| global.space).collect::<Vec<_>>()
     };
-    assert_eq!(spaces("i += t[1]"), [Space::Constant]);
+    assert_eq!(spaces("i += t[1] + sizeof t"), [Space::Constant]);
     for statement in ["t[1] = 0", "t[i]++", "int *p = t", "int *p = &t[2]"] {
         assert_eq!(spaces(statement), [], "{statement}");
     }
