@@ -30,6 +30,7 @@ mod cl_enum;
 #[macro_use]
 mod shared;
 
+pub mod check;
 pub mod clock;
 mod context;
 mod device;
@@ -45,6 +46,7 @@ mod queue;
 mod sampler;
 mod scheduler;
 mod settings;
+mod shake;
 mod sync;
 
 pub use context::Context;

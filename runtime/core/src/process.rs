@@ -64,6 +64,12 @@ fn count_forks() {
     REGISTERED.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
 }
 
+/// Starts a thread of the runtime's, and returns whether the system allowed it.
+pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> bool {
+    let builder = std::thread::Builder::new().name(name.into()).stack_size(THREAD_STACK_BYTES);
+    with_signals_blocked(|| builder.spawn(body)).is_ok()
+}
+
 /// Runs `spawn` so that the threads it starts never receive a signal that was sent to the process.
 ///
 /// Faults stay unblocked, so the program's crash handler still sees a wild kernel, and so do profiler ticks.

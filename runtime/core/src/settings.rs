@@ -4,17 +4,20 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::Write;
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use oxalis_driver::{Cache, Config};
 use tracing_subscriber::filter::Targets;
 
+use crate::check::Classes;
 use crate::report::Level;
 
 const MAX_THREADS: u32 = 1024;
 const DEFAULT_CACHE_MIB: u32 = 256;
+const DEFAULT_STALL: Duration = Duration::from_secs(5);
 
 /// The settings of this process. An empty variable counts as unset, and a bad value is reported and ignored.
 #[derive(Clone, Debug)]
@@ -29,6 +32,14 @@ pub struct Settings {
     pub report_file: Option<PathBuf>,
     /// `OXALIS_TRACE`: where the trace goes.
     pub trace: Option<PathBuf>,
+    /// `OXALIS_CHECK`: what the checker looks for.
+    pub check: Classes,
+    /// `OXALIS_CHECK_FILE`: where findings also go, as JSON.
+    pub check_file: Option<PathBuf>,
+    /// `OXALIS_CHECK_STALL`: how long a wait may be blocked on a user event.
+    pub stall_after: Duration,
+    /// `OXALIS_SHAKE`: the seed of an unusual schedule.
+    pub shake: Option<u64>,
     /// `OXALIS_LOG`: what is logged.
     pub(crate) log: Option<Targets>,
 }
@@ -43,9 +54,17 @@ impl Settings {
     }
 }
 
-/// Tells the user that something they asked for cannot be done.
+/// Writes to standard error about something that the user has asked for.
 pub(crate) fn complain(problem: String) {
-    _ = writeln!(std::io::stderr(), "oxalis: {problem}");
+    _ = std::io::stderr().write_all(format!("oxalis: {problem}\n").as_bytes());
+}
+
+/// Adds to a file that the user has named, in one write, so that processes that share it do not tear lines.
+pub(crate) fn append(what: &str, path: &Path, text: &str) {
+    let file = std::fs::File::options().append(true).create(true).open(path);
+    if let Err(error) = file.and_then(|mut file| file.write_all(text.as_bytes())) {
+        complain(format!("cannot write the {what} to {}: {error}", path.display()));
+    }
 }
 
 struct Environment<'a> {
@@ -62,17 +81,21 @@ impl Environment<'_> {
             &[("0", None), ("1", Some(Level::Kernels)), ("2", Some(Level::Launches))],
         );
         let threads = self.parse::<NonZero<u32>>("OXALIS_THREADS");
-        Settings {
-            threads: threads.and_then(|threads| NonZero::new(threads.get().min(MAX_THREADS))),
+        let check: Classes = self.parse("OXALIS_CHECK").unwrap_or_default();
+Settings { threads: threads.and_then(|threads| NonZero::new(threads.get().min(MAX_THREADS))),
             compiler: Config {
                 engine: self.parse("OXALIS_ENGINE").unwrap_or_default(),
                 debug: self.parse("OXALIS_DEBUG").unwrap_or_default(),
-                cache: self.cache(),
+                cache: self.cache(), checks: check.in_kernels(),
             },
             report: report.unwrap_or(report_file.as_ref().map(|_| Level::Kernels)),
             report_file,
             trace: self.path("OXALIS_TRACE"),
-            log: self.parse("OXALIS_LOG"),
+            check,
+check_file: self.path("OXALIS_CHECK_FILE"),
+stall_after: self.seconds("OXALIS_CHECK_STALL").unwrap_or(DEFAULT_STALL),
+shake: self.parse("OXALIS_SHAKE"),
+log: self.parse("OXALIS_LOG"),
         }
     }
 
@@ -102,6 +125,13 @@ impl Environment<'_> {
 
     fn parse<T: FromStr<Err: Display>>(&self, name: &str) -> Option<T> {
         self.convert(name, |value| value.to_string_lossy().parse())
+    }
+
+    fn seconds(&self, name: &str) -> Option<Duration> {
+        self.convert(name, |value| {
+            let seconds = value.to_string_lossy().parse().ok();
+            seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("it is not a number of seconds")
+        })
     }
 
     fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Option<T> {

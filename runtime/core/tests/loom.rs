@@ -169,7 +169,7 @@ fn a_command_enqueued_after_a_failure_was_seen_runs() {
         let first = enqueue(&[(&node, Edge::WaitList)]);
         let last = enqueue(&[(&first, Edge::QueueOrder)]);
         let thread = spawn(|| run(token.fail(-5)));
-        node.sleep_until(Milestone::Ended);
+        node.sleep_until(Milestone::Ended, loom::thread::park);
         let later = enqueue(&[(&last, Edge::QueueOrder)]);
         thread.join().unwrap();
         assert_ended(&last, Status::Failed(ABORTED));
@@ -187,7 +187,7 @@ fn an_abort_keeps_later_commands_behind_the_one_that_is_running() {
         assert_eq!(aborted.status(), Status::Failed(ABORTED));
         let check = move || assert_eq!(ahead_node.status(), Status::Complete);
         let later = enqueue_work(&[(&aborted, Edge::QueueOrder)], Some(Box::new(check)));
-        later.sleep_until(Milestone::Retired);
+        later.sleep_until(Milestone::Retired, loom::thread::park);
         assert_ended(&later, Status::Complete);
         thread.join().unwrap();
     });
@@ -204,7 +204,7 @@ fn callbacks_registered_while_a_command_runs_come_once_each_and_in_order() {
                 run(if outcome == Status::Complete { token.complete() } else { token.fail(outcome.code()) });
             });
             STATUSES.into_iter().for_each(|status| node.on_status(status, status));
-            node.sleep_until(Milestone::Ended);
+            node.sleep_until(Milestone::Ended, loom::thread::park);
             node.await_posting();
             let posted = node.payload.posted.lock().unwrap().clone();
             assert!(posted.iter().map(|(trigger, _)| *trigger).eq(STATUSES));

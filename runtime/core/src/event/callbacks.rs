@@ -15,6 +15,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::Status;
 use crate::process::{self, PerProcess};
+use crate::shake::{self, Behaviours};
 use crate::{Code, Error, Result, observe};
 
 pub(crate) type Callback = Box<dyn FnOnce(Status) + Send>;
@@ -32,6 +33,7 @@ struct Letter {
     event: u64,
     callback: Callback,
     status: Status,
+not_before: Option<Instant>,
 }
 
 struct Courier {
@@ -63,7 +65,8 @@ impl Courier {
 
     fn deliver_forever(&self) {
         IS_COURIER.set(true);
-        for Letter { event, callback, status } in &self.inbox {
+        for Letter { event, callback, status, not_before } in &self.inbox {
+if let Some(moment) = not_before { thread::sleep(moment.saturating_duration_since(Instant::now())); }
             let span = observe::Span::begin_if_traced();
             // The panic hook has reported it, and the callbacks behind it are still owed.
             _ = catch_unwind(AssertUnwindSafe(|| callback(status)));
@@ -79,11 +82,7 @@ impl Courier {
 /// Starts the delivering thread, unless it is running.
 pub(super) fn start() -> Result<()> {
     let courier = Courier::get();
-    let spawn = || {
-        let builder = thread::Builder::new().name("oxalis-callback".into());
-        builder.stack_size(process::THREAD_STACK_BYTES).spawn(|| courier.deliver_forever()).is_ok()
-    };
-    match courier.started.get_or_init(|| process::with_signals_blocked(spawn)) {
+    match courier.started.get_or_init(|| process::spawn("oxalis-callback", || courier.deliver_forever())) {
         true => Ok(()),
         false => Err(Error::new(Code::OutOfResources, "the thread that runs callbacks could not be started")),
     }
@@ -92,7 +91,8 @@ pub(super) fn start() -> Result<()> {
 pub(super) fn post(event: u64, callback: Callback, status: Status) {
     let courier = Courier::get();
     courier.posted.fetch_add(1, Ordering::Relaxed);
-    courier.outbox.send(Letter { event, callback, status }).expect("the courier keeps its receiver");
+    let not_before = shake::has(Behaviours::LATE_CALLBACKS).then(|| Instant::now() + shake::CALLBACK_DELAY);
+courier.outbox.send(Letter { event, callback, status, not_before }).expect("the courier keeps its receiver");
 }
 
 /// Whether any callback has ever been registered in this process.

@@ -146,8 +146,8 @@ impl<P: Payload> Node<P> {
         }
     }
 
-    /// Parks the calling thread until the milestone is reached.
-    pub(crate) fn sleep_until(&self, milestone: Milestone) {
+    /// Blocks until the milestone is reached, by calling `park`, which must return once the thread is unparked.
+    pub(crate) fn sleep_until(&self, milestone: Milestone, mut park: impl FnMut()) {
         loop {
             let mut state = self.state.lock();
             if self.has_reached(milestone) {
@@ -155,7 +155,7 @@ impl<P: Payload> Node<P> {
             }
             state.sleepers.push(thread::current());
             drop(state);
-            thread::park();
+            park();
         }
     }
 

@@ -22,7 +22,8 @@ pub use user::UserEvent;
 
 use crate::observe::{self, Activity, Note};
 use crate::scheduler::{self, Lane, Work};
-use crate::{Result, ensure};
+use crate::shake::stage;
+use crate::{Result, check, ensure};
 use graph::{Milestone, Payload};
 
 pub(crate) type Node = graph::Node<Details>;
@@ -56,7 +57,8 @@ impl Payload for Details {
     type Callback = callbacks::Callback;
 
     fn post(&self, callback: Self::Callback, status: Status) {
-        callbacks::post(self.id, callback, status);
+        observe::status_seen(self, status);
+callbacks::post(self.id, callback, status);
     }
 
     fn ending(&self, status: Status) {
@@ -80,8 +82,10 @@ impl Event {
 
     /// The current status.
     pub fn status(&self) -> Status {
-        self.0.status()
-    }
+let (details, status) = (&self.0.payload, self.0.status());
+observe::status_seen(details, status);
+if status == Status::Submitted && stage::is_unflushed(details) { Status::Queued } else { status }
+}
 
     /// What the event stands for.
     pub fn command_type(&self) -> CommandType {
@@ -144,7 +148,7 @@ impl Event {
     }
 
     pub(crate) fn outcome(&self) -> Result<()> {
-        let code = self.status().code();
+        let code = self.0.status().code();
         ensure!(
             code >= 0,
             ExecStatusErrorForEventsInWaitList,
@@ -158,12 +162,13 @@ impl Event {
 /// Blocks a host thread until each event has reached `milestone`, starting with `own` work if it has any.
 pub(crate) fn host_wait(events: &[Event], milestone: Milestone, own: Option<Ready>) {
     let span = observe::Span::begin_if_traced();
-    if let Some(ready) = own {
+    stage::before_wait(events, milestone);
+if let Some(ready) = own {
         scheduler::run_here(ready);
     }
     // One by one rather than through a join, so that the thread can help with each event's queue in turn.
     for event in events {
-        scheduler::help_until(&event.0, milestone);
+        if !scheduler::help_until(&event.0, milestone) { event.0.sleep_until(milestone, check::park_and_watch(event)); }
     }
     span.end(Activity::Wait { events });
     if callbacks::in_use() {
@@ -182,6 +187,6 @@ impl Eq for Event {}
 
 impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Event({}, {:?}, {:?})", self.id(), self.command_type(), self.status())
+        write!(f, "Event({}, {:?}, {:?})", self.id(), self.command_type(), self.0.status())
     }
 }

@@ -3,7 +3,7 @@
 /// How far an event has come. It only moves forward, and ends as `Complete` or `Failed`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
-    /// Not yet handed to the device. Every enqueue flushes, so no event is ever seen in this status.
+    /// Not yet handed to the device. Every enqueue flushes, so only `OXALIS_SHAKE` shows this status.
     Queued,
     /// Waiting for other events, for a free core or, as a user event, for the host.
     Submitted,

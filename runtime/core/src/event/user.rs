@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::{CommandType, Details, Event, Node, Stamps, Timing, Token, graph};
+use crate::check::Plan;
 use crate::observe::{self, Note, Subject};
 use crate::{Context, Result, bail, ensure, scheduler};
 
@@ -31,7 +32,7 @@ impl UserEvent {
             lane: None,
             profiled: false,
             stamps: Stamps::queued(timing).submit(),
-            note: (timing != Timing::None).then(|| Note::new(Subject::Nothing, &[], &[])),
+            note: (timing != Timing::None).then(|| Note::new(Subject::Nothing, Plan::new(None), &[], &[])),
         });
         Self { event: Event(token.node().clone()), switch: Arc::new(Switch(Mutex::new(Some(token)))) }
     }

@@ -231,7 +231,7 @@ impl Memory {
             None => Backing::new(flags, size, host)?,
         };
         let layout = Block { start: backing.data(), ..layout };
-        if buffer.is_none() && flags.contains(MemFlags::COPY_HOST_PTR) {
+        if !host.is_null() && layout.start != on_host.start {
             // SAFETY: the caller vouches for `host`, and `backing` outlives the transfer.
             let copy = unsafe { Transfer::new(Source::Block(on_host), layout, [None, None]) };
             copy.run(0..copy.units()).expect("transfers do not fail");

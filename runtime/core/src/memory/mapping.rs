@@ -1,10 +1,11 @@
-//! The mappings of a memory object. Mapping moves no bytes, so this is only bookkeeping.
+//! The mappings of a memory object. Mapping moves no bytes, unless `OXALIS_SHAKE` has given the device a copy.
 
 use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 
-use super::{Block, MapFlags, Memory};
+use super::{Block, MapFlags, Memory, Source, Transfer};
 use crate::{Result, bail};
 
 /// A region of a memory object that the host may access from the end of the map command until it is unmapped.
@@ -18,33 +19,55 @@ pub struct Mapping {
     pub slice_pitch: usize,
 }
 
-/// How many times each address is mapped.
-pub(super) type Mappings = Mutex<BTreeMap<usize, u32>>;
+/// A mapping as the runtime keeps it.
+#[derive(Clone, Copy)]
+pub(crate) struct MappedRegion {
+    /// Where commands see it.
+    pub(crate) block: Block,
+    /// Where the host sees it.
+    pub(crate) view: Block,
+    pub(crate) writes: bool,
+}
+
+/// By the address that the host was given.
+pub(super) type Mappings = Mutex<BTreeMap<usize, SmallVec<[MappedRegion; 1]>>>;
 
 impl Memory {
     /// How many mappings have yet to be unmapped.
     pub fn map_count(&self) -> u32 {
-        self.0.mappings.lock().values().sum()
+        self.0.mappings.lock().values().map(|regions| regions.len() as u32).sum()
     }
 
-    pub(crate) fn map(&self, flags: MapFlags, block: Block) -> Result<Mapping> {
+    /// Records a mapping. Returns it, and the work that the map command has to do.
+    pub(crate) fn map(&self, flags: MapFlags, block: Block) -> Result<(MappedRegion, Option<Transfer>)> {
         flags.check()?;
         self.flags().check_host_access(flags)?;
-        *self.0.mappings.lock().entry(block.start.0.addr()).or_default() += 1;
-        let (row_pitch, slice_pitch) =
-            self.image_info().map_or((0, 0), |info| (info.desc.row_pitch, info.desc.slice_pitch));
-        Ok(Mapping { pointer: block.start.0, row_pitch, slice_pitch })
+        let view = Block { start: self.0.host_view.offset(block.start.0.addr() - self.0.data.0.addr()), ..block };
+        let region = MappedRegion { block, view, writes: flags != MapFlags::READ };
+        self.0.mappings.lock().entry(view.start.0.addr()).or_default().push(region);
+        Ok((region, self.reconcile(block, view).filter(|_| flags != MapFlags::WRITE_INVALIDATE_REGION)))
     }
 
-    pub(crate) fn unmap(&self, pointer: *mut u8) -> Result<()> {
+    /// Forgets a mapping. Returns it, and the work that the unmap command has to do.
+    pub(crate) fn unmap(&self, pointer: *mut u8) -> Result<(MappedRegion, Option<Transfer>)> {
         let mut mappings = self.0.mappings.lock();
-        match mappings.get_mut(&pointer.addr()) {
-            None => {
-                bail!(InvalidValue, "mapped_ptr {pointer:p} is not a current mapping of the memory object")
-            }
-            Some(1) => _ = mappings.remove(&pointer.addr()),
-            Some(count) => *count -= 1,
+        let Some(region) = mappings.get_mut(&pointer.addr()).and_then(SmallVec::pop) else {
+            bail!(InvalidValue, "mapped_ptr {pointer:p} is not a current mapping of the memory object");
+        };
+        if mappings[&pointer.addr()].is_empty() {
+            mappings.remove(&pointer.addr());
         }
-        Ok(())
+        Ok((region, self.reconcile(region.view, region.block).filter(|_| region.writes)))
+    }
+
+    fn reconcile(&self, from: Block, to: Block) -> Option<Transfer> {
+        // SAFETY: the object keeps both its data and the host's view of it alive.
+        (from.start != to.start).then(|| unsafe { Transfer::new(Source::Block(from), to, [Some(self), None]) })
+    }
+
+    pub(crate) fn mapping(&self, region: &MappedRegion) -> Mapping {
+        let pitches = self.image_info().map(|info| (info.desc.row_pitch, info.desc.slice_pitch));
+        let (row_pitch, slice_pitch) = pitches.unwrap_or_default();
+        Mapping { pointer: region.view.start.0, row_pitch, slice_pitch }
     }
 }

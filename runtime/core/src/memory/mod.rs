@@ -16,11 +16,14 @@ pub(crate) use block::Block;
 pub use block::Rect;
 pub use flags::{MapFlags, MemFlags};
 pub use image::{ImageDesc, ImageFormat, ImageInfo, ImageKind};
+pub(crate) use mapping::MappedRegion;
 pub use mapping::Mapping;
 pub(crate) use storage::Address;
 pub(crate) use transfer::{Source, Transfer};
 
 use crate::limits::BASE_ALIGNMENT;
+use crate::check::Shadow;
+use crate::shake::{self, Behaviours};
 use crate::shared::Destructors;
 use crate::{Context, Result, ensure, hardware};
 use storage::Allocation;
@@ -38,7 +41,10 @@ struct Inner {
     context: Context,
     flags: MemFlags,
     data: Address,
-    size: usize,
+/// Where mappings point: the same as `data`, unless the device has a copy of its own.
+host_view: Address,
+size: usize,
+shadow: Option<Arc<Shadow>>,
     image: Option<Box<image::Image>>,
     mappings: mapping::Mappings,
 }
@@ -46,25 +52,31 @@ struct Inner {
 enum Backing {
     Own(Allocation),
     Host(Address),
+/// The device's copy, and the host's: its own memory, or an allocation.
+Separate(Allocation, Box<Backing>),
     View { parent: Memory, offset: usize },
 }
 
 impl Backing {
     /// The storage that `flags` ask for, not yet initialised from `host`.
     fn new(flags: MemFlags, size: usize, host: *mut u8) -> Result<Self> {
-        Ok(match flags.contains(MemFlags::USE_HOST_PTR) {
-            true => Self::Host(Address(host)),
-            false => Self::Own(Allocation::new(size)?),
-        })
+        let shared = match flags.contains(MemFlags::USE_HOST_PTR) { true => Self::Host(Address(host)), false => Self::Own(Allocation::new(size)?), };
+Ok(match shake::has(Behaviours::SEPARATE_MEMORY) { true => Self::Separate(Allocation::new(size)?, Box::new(shared)), false => shared })
     }
 
     fn data(&self) -> Address {
         match self {
-            Self::Own(allocation) => allocation.data,
+            Self::Own(allocation) | Self::Separate(allocation, _) => allocation.data,
             Self::Host(host) => *host,
-            Self::View { parent, offset } => parent.0.data.offset(*offset),
-        }
-    }
+            Self::View { parent, offset } => parent.0.data.offset(*offset), } }
+
+fn host_view(&self) -> Address {
+match self {
+Self::Separate(_, host) => host.data(),
+Self::View { parent, offset } => parent.0.host_view.offset(*offset),
+_ => self.data(),
+}
+}
 }
 
 /// A reference that does not keep the object alive, as kernel arguments must not.
@@ -110,7 +122,7 @@ impl Memory {
             "size is {size}, not from 1 to {limit}"
         );
         let buffer = Self::assemble(context, flags, Backing::new(flags, size, host)?, size, None);
-        if flags.contains(MemFlags::COPY_HOST_PTR) {
+        if !host.is_null() && host != buffer.as_ptr() {
             // SAFETY: the caller vouches for `host`, and the new buffer has `size` bytes of its own.
             unsafe { std::ptr::copy_nonoverlapping(host, buffer.as_ptr(), size) };
         }
@@ -145,9 +157,16 @@ impl Memory {
         size: usize,
         image: Option<Box<image::Image>>,
     ) -> Self {
-        let (context, data) = (context.clone(), backing.data());
+        let (context, data, host_view) = (context.clone(), backing.data(), backing.host_view());
+let shadow = match &backing {
+Backing::View { parent, .. } => parent.0.shadow.clone(),
+_ => {
+let initialised = flags.intersects(MemFlags::USE_HOST_PTR | MemFlags::COPY_HOST_PTR);
+Shadow::of_object(if image.is_some() { "image" } else { "buffer" }, data, size, initialised)
+}
+};
         let (destructors, mappings) = Default::default();
-        Self(Arc::new(Inner { destructors, backing, context, flags, data, size, image, mappings }))
+        Self(Arc::new(Inner { destructors, backing, context, flags, data, host_view, size, shadow, image, mappings }))
     }
 
     /// The context.
@@ -172,7 +191,7 @@ impl Memory {
 
     /// The host's memory that the object uses, or null.
     pub fn host_ptr(&self) -> *mut u8 {
-        if self.flags().contains(MemFlags::USE_HOST_PTR) { self.as_ptr() } else { std::ptr::null_mut() }
+        if self.flags().contains(MemFlags::USE_HOST_PTR) { self.0.host_view.0 } else { std::ptr::null_mut() }
     }
 
     /// The buffer that this sub-buffer or image was made from.
@@ -196,7 +215,16 @@ impl Memory {
         self.0.destructors.push(callback);
     }
 
-    pub(crate) fn downgrade(&self) -> WeakMemory {
+    /// What the checker knows of the object's storage.
+pub(crate) fn shadow(&self) -> Option<&Arc<Shadow>> {
+self.0.shadow.as_ref()
+}
+
+pub(crate) fn addresses(&self) -> std::ops::Range<usize> {
+self.as_ptr().addr()..self.as_ptr().addr() + self.size()
+}
+
+pub(crate) fn downgrade(&self) -> WeakMemory {
         WeakMemory(Arc::downgrade(&self.0))
     }
 

@@ -6,7 +6,7 @@ use std::alloc::{self, Layout};
 use std::ptr;
 
 use crate::limits::BASE_ALIGNMENT;
-use crate::{Result, ensure};
+use crate::{Result, ensure, shake};
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -30,7 +30,7 @@ impl Address {
     }
 }
 
-/// Zeroed memory, aligned to [`BASE_ALIGNMENT`].
+/// Memory aligned to [`BASE_ALIGNMENT`], and zeroed unless `OXALIS_SHAKE` is set.
 pub(super) struct Allocation {
     pub(super) data: Address,
     source: Source,
@@ -46,7 +46,11 @@ impl Allocation {
     pub(super) fn new(size: usize) -> Result<Self> {
         let allocation = if size < HUGE_PAGE { Self::from_heap(size) } else { Self::from_pages(size) };
         ensure!(!allocation.data.0.is_null(), MemObjectAllocationFailure, "the system refused {size} bytes");
-        Ok(allocation)
+        if let Some(junk) = shake::junk() {
+// SAFETY: the allocation is new and has `size` bytes.
+unsafe { allocation.data.0.write_bytes(junk, size) };
+}
+Ok(allocation)
     }
 
     fn from_heap(size: usize) -> Self {

@@ -39,7 +39,8 @@ impl Source {
 pub(crate) struct Transfer {
     source: Source,
     target: Block,
-    _keep_alive: [Option<Memory>; 2],
+    /// The objects of the source and the target; the host's memory has none.
+objects: [Option<Memory>; 2],
 }
 
 impl Transfer {
@@ -53,10 +54,18 @@ impl Transfer {
             Source::Block(_) => {}
             Source::Pattern(_) => flatten(&mut target),
         }
-        Self { source, target, _keep_alive: objects.map(Option::<&Memory>::cloned) }
+        Self { source, target, objects: objects.map(Option::<&Memory>::cloned) }
     }
 
-    pub(crate) fn bytes(&self) -> usize {
+    pub(crate) fn source(&self) -> Option<(Option<&Memory>, &Block)> {
+match &self.source { Source::Block(block) => Some((self.objects[0].as_ref(), block)), Source::Pattern(_) => None }
+}
+
+pub(crate) fn target(&self) -> (Option<&Memory>, &Block) {
+(self.objects[1].as_ref(), &self.target)
+}
+
+pub(crate) fn bytes(&self) -> usize {
         self.target.bytes()
     }
 

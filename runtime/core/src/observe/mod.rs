@@ -1,7 +1,7 @@
-//! The one hook through which the report and the trace see the runtime.
+//! The one hook through which the report, the trace and the checker see the runtime.
 //!
-//! The runtime publishes a [`Record`] when an event ends and when a host thread finishes an [`Activity`]. It never
-//! learns who is listening. An observer must not block or call the API. With none, the hook costs one load.
+//! The runtime publishes a [`Record`] when an event ends, when the host learns of that, and when a thread finishes
+//! an [`Activity`]. An observer must not block or call the API. With none listening, the hook costs a few loads.
 
 mod log;
 pub mod report;
@@ -14,22 +14,24 @@ use std::sync::{Arc, Once};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
+use crate::check::{self, Plan};
 use crate::event::{Details, Timing};
-use crate::{Event, Settings, Status, clock, process};
+use crate::{Event, Settings, Status, clock, process, shake};
 
 /// A listener to the runtime.
-struct Observer {
-    is_on: AtomicBool,
+pub(crate) struct Observer {
+pub(crate) is_on: AtomicBool,
     /// The timestamps that it reads. With `Timing::All` it is also told of threads and dependencies.
-    timing: Timing,
-    observe: fn(&Record<'_>),
-    at_exit: fn(),
+    pub(crate) timing: Timing, pub(crate) observe: fn(&Record<'_>), pub(crate) at_exit: fn(),
 }
 
-static OBSERVERS: [&Observer; 2] = [&report::OBSERVER, &trace::OBSERVER];
+static OBSERVERS: [&Observer; 3] = [&report::OBSERVER, &trace::OBSERVER, &check::OBSERVER];
 
-enum Record<'a> {
-    Event { details: &'a Details, note: &'a Note, wait_list: &'a [Event], status: Status },
+pub(crate) enum Record<'a> {
+/// An event is ending. Nobody can see its status yet.
+Event { details: &'a Details, note: &'a Note, causes: &'a Causes, status: Status },
+/// The host is being told, by a query or a callback, that an event has ended.
+Seen { details: &'a Details },
     Activity { start: u64, end: u64, activity: Activity<'a> },
 }
 
@@ -63,33 +65,51 @@ pub(crate) struct KernelLabel {
     pub(crate) options: Arc<str>,
 }
 
+/// What an event waits for.
+#[derive(Default)]
+pub(crate) struct Causes {
+    pub(crate) wait_list: Vec<Event>,
+    /// The events ahead of it in its queue.
+    pub(crate) ahead: SmallVec<[Event; 1]>,
+}
+
+impl Causes {
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Event> {
+        self.wait_list.iter().chain(&self.ahead)
+    }
+}
+
 /// What observers need to know of an event, beyond what the runtime does.
 pub(crate) struct Note {
     subject: Subject,
     /// The thread that made the event.
     thread: u32,
-    /// The ids of the events ahead of it in its queue.
-    follows: SmallVec<[u64; 2]>,
     /// Emptied when the event ends, so that history holds no memory.
-    wait_list: Mutex<Vec<Event>>,
+    causes: Mutex<Causes>,
     /// Where the trace has drawn it, or zero.
     track: AtomicU32,
+    pub(crate) plan: Option<Arc<Plan>>,
 }
 
 impl Note {
-    pub(crate) fn new(subject: Subject, wait_list: &[Event], ahead: &[Event]) -> Box<Self> {
-        let (thread, wait_list, ahead) = match timing() {
-            Timing::All => (thread_id(), wait_list, ahead),
+    pub(crate) fn new(subject: Subject, plan: Option<Arc<Plan>>, wait_list: &[Event], ahead: &[Event]) -> Box<Self> {
+        let (thread, causes) = match timing() {
+            Timing::All => (thread_id(), Causes { wait_list: wait_list.to_vec(), ahead: ahead.into() }),
             _ => Default::default(),
         };
-        let follows = ahead.iter().map(Event::id).collect();
-        Box::new(Self {
-            subject,
-            thread,
-            follows,
-            wait_list: Mutex::new(wait_list.to_vec()),
-            track: 0.into(),
-        })
+        Box::new(Self { subject, thread, causes: Mutex::new(causes), track: 0.into(), plan })
+    }
+
+    pub(crate) fn kernel_name(&self) -> Option<&str> {
+        match &self.subject {
+            Subject::Kernel { label, .. } => Some(&label.name),
+            _ => None,
+        }
+    }
+
+    /// What the event waits for, or nothing if it has ended.
+    pub(crate) fn pending_causes(&self) -> Vec<Event> {
+        self.causes.lock().all().cloned().collect()
     }
 }
 
@@ -109,8 +129,15 @@ fn publish(record: &Record<'_>) {
 }
 
 pub(crate) fn event_ended(details: &Details, note: &Note, status: Status) {
-    let wait_list = std::mem::take(&mut *note.wait_list.lock());
-    publish(&Record::Event { details, note, wait_list: &wait_list, status });
+    let causes = std::mem::take(&mut *note.causes.lock());
+    publish(&Record::Event { details, note, causes: &causes, status });
+}
+
+#[inline]
+pub(crate) fn status_seen(details: &Details, status: Status) {
+    if details.note.is_some() && status.is_final() {
+        publish(&Record::Seen { details });
+    }
 }
 
 /// The start of an [`Activity`], if anybody is listening.
@@ -151,7 +178,7 @@ fn thread_id() -> u32 {
     KNOWN.get().1
 }
 
-/// Starts the log, the report and the trace, as far as the [`Settings`] ask for them. Later calls do nothing.
+/// Starts the log, report, trace, checker and shaker, as far as the [`Settings`] ask for them. Later calls do nothing.
 ///
 /// [`Device::root`](crate::Device::root) calls it, so a Rust program need not.
 pub fn init() {
@@ -166,7 +193,9 @@ pub fn init() {
         }
         if settings.trace.is_some() {
             trace::start();
-        }
+}
+check::start(settings.check);
+if let Some(seed) = settings.shake { shake::start(seed); }
     });
 }
 

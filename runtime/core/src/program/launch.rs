@@ -1,11 +1,13 @@
 //! The work of a kernel command: its checked sizes, and its arguments as they were when it was enqueued.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use oxalis_driver::{Argument, KernelInfo, Launch, NdRange};
 use smallvec::SmallVec;
 
 use super::kernel::{Bound, Compiled, Kernel, local_bytes};
+use crate::check::{self, CheckedLaunch, Classes, Operand, Plan};
 use crate::limits::{LOCAL_MEMORY_BYTES, MAX_WORK_GROUP_SIZE};
 use crate::observe::{self, Activity, Subject};
 use crate::scheduler::Work;
@@ -99,8 +101,8 @@ fn check_local_size(local: [usize; 3], global: [usize; 3], kernel: &KernelInfo) 
 type MaybeWork = Option<Box<dyn Work>>;
 type Objects = SmallVec<[Memory; 6]>;
 
-struct KernelWork {
-    launch: Launch,
+pub(crate) struct KernelWork {
+pub(crate) launch: Launch,
     global: [usize; 3],
     _keep_alive: Objects,
 }
@@ -130,8 +132,7 @@ impl Kernel {
     pub(crate) unsafe fn launch(
         &self,
         device: &Device,
-        size: &WorkSize,
-    ) -> Result<(MaybeWork, impl FnOnce() -> Subject + use<'_>)> {
+        size: &WorkSize, plan: Option<&Arc<Plan>>) -> Result<(MaybeWork, impl FnOnce() -> Subject + use<'_>)> {
         let Compiled { code, label } = self.compiled_for(device)?;
         let args = self.0.args.lock();
         let objects = live_objects(code.info(), &args)?;
@@ -158,7 +159,12 @@ impl Kernel {
                 });
             }
             local = launch.local_size();
-            work = Some(Box::new(KernelWork { launch, global, _keep_alive: objects }) as Box<dyn Work>);
+            let operands = check::is_on(Classes::OF_KERNELS).then(|| operands(code.info(), &args, &objects));
+let plain = KernelWork { launch, global, _keep_alive: objects };
+work = Some::<Box<dyn Work>>(match operands {
+None => Box::new(plain),
+Some(operands) => Box::new(CheckedLaunch::new(plain, operands, plan.cloned())),
+});
         }
         tracing::debug!(target: "oxalis::launch", kernel = &*label.name, ?global, ?local, "launch");
         Ok((work, move || Subject::Kernel { label: label.clone(), global, local, compile }))
@@ -190,6 +196,12 @@ fn live_objects(kernel: &KernelInfo, args: &[Bound]) -> Result<Objects> {
         }
     }
     Ok(objects)
+}
+
+fn operands(kernel: &KernelInfo, args: &[Bound], objects: &[Memory]) -> Vec<Operand> {
+let indices = (0..args.len()).filter(|&index| matches!(args[index], Bound::Memory(_)));
+let name = |index: usize| kernel.signature.args[index].name.clone();
+indices.zip(objects).map(|(index, memory)| Operand { index, name: name(index), memory: memory.clone() }).collect()
 }
 
 fn arguments<'a>(args: &'a [Bound], objects: &'a [Memory]) -> impl Iterator<Item = Argument<'a>> {

@@ -9,6 +9,7 @@ mod launch;
 use std::sync::{Arc, OnceLock};
 
 pub use kernel::{Arg, ArgClass, Kernel};
+pub(crate) use launch::KernelWork;
 pub use launch::WorkSize;
 use oxalis_driver::{Binary, BinaryKind, BuildError, BuildErrorKind, Built, Compiler};
 use parking_lot::Mutex;

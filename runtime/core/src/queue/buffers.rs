@@ -159,12 +159,20 @@ impl Enqueue<'_> {
         block: Block,
     ) -> Result<(Event, Mapping)> {
         self.check([("the memory object", memory.context())])?;
-        let mapping = memory.map(flags, block)?;
-        let event = self
-            .submit(command, None, Subject::default)
-            .inspect_err(|_| _ = memory.unmap(mapping.pointer))?;
-        Ok((event, mapping))
-    }
+        let (region, work) = memory.map(flags, block)?;
+self.plan.iter().for_each(|plan| plan.maps(memory, &region));
+let mapping = memory.mapping(&region);
+let event = self.submit(command, work.map(|work| Box::new(work) as _), Subject::default);
+Ok((event.inspect_err(|_| _ = memory.unmap(mapping.pointer))?, mapping))
+}
+
+/// Ends a mapping of a buffer or image.
+pub fn unmap(self, memory: &Memory, pointer: *mut u8) -> Result<Event> {
+self.check([("memobj", memory.context())])?;
+let (region, work) = memory.unmap(pointer)?;
+self.plan.iter().for_each(|plan| plan.unmaps(memory, &region));
+self.submit(CommandType::UnmapMemObject, work.map(|work| Box::new(work) as _), Subject::default)
+}
 
     /// # Safety
     /// `host` must be writable until the command has ended.
@@ -193,7 +201,7 @@ impl Enqueue<'_> {
         self.check([("the memory object", memory.context())])?;
         memory.flags().check_host_access(MapFlags::WRITE)?;
         // SAFETY: `block` lies in `memory`, and the caller vouches for `host`.
-        self.transfer(command, unsafe { Transfer::new(Source::Block(host), block, [Some(memory), None]) })
+        self.transfer(command, unsafe { Transfer::new(Source::Block(host), block, [None, Some(memory)]) })
     }
 
     pub(super) fn copy(
@@ -224,11 +232,12 @@ impl Enqueue<'_> {
         self.check([("the memory object", memory.context())])?;
         let source = Source::pattern(pattern)?;
         // SAFETY: `block` lies in `memory`.
-        self.transfer(command, unsafe { Transfer::new(source, block, [Some(memory), None]) })
+        self.transfer(command, unsafe { Transfer::new(source, block, [None, Some(memory)]) })
     }
 
     fn transfer(self, command: CommandType, transfer: Transfer) -> Result<Event> {
-        let bytes = transfer.bytes() as u64;
+        self.plan.iter().for_each(|plan| plan.transfers(&transfer, self.blocking));
+let bytes = transfer.bytes() as u64;
         self.submit(command, Some(Box::new(transfer)), || Subject::Transfer { bytes })
     }
 }

@@ -1,11 +1,14 @@
 //! The one path that every command takes into the event graph, and the commands that have no work.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Queue;
 use super::order::Role;
 use crate::event::graph::{Builder, Edge, Milestone};
 use crate::event::{self, Details, Fired, Stamps, Timing};
+use crate::check::Plan;
+use crate::shake::stage;
 use crate::observe::{self, Note, Subject};
 use crate::scheduler::{self, Work};
 use crate::{CommandType, Context, Event, Memory, Result, ensure};
@@ -18,8 +21,10 @@ use crate::{CommandType, Context, Event, Memory, Result, ensure};
 pub struct Enqueue<'a> {
     pub(super) queue: &'a Queue,
     wait_list: &'a [Event],
-    blocking: bool,
-    profiled: bool,
+    pub(super) blocking: bool,
+/// Where the checker, if it is on, is told what the command touches.
+pub(super) plan: Option<Arc<Plan>>,
+profiled: bool,
     observed: bool,
     stamps: Stamps,
 }
@@ -28,7 +33,8 @@ impl<'a> Enqueue<'a> {
     pub(super) fn new(queue: &'a Queue) -> Self {
         let (profiled, observed) = (queue.0.profiling.load(Relaxed), observe::timing());
         let stamps = Stamps::queued(if profiled { Timing::All } else { observed });
-        Self { queue, wait_list: &[], blocking: false, profiled, observed: observed != Timing::None, stamps }
+        let plan = Plan::new(Some(&queue.0.clock));
+Self { queue, wait_list: &[], blocking: false, plan, profiled, observed: observed != Timing::None, stamps }
     }
 
     /// Makes the command wait for these events. If one of them fails, the command is aborted.
@@ -60,12 +66,7 @@ impl<'a> Enqueue<'a> {
         self.submit(CommandType::MigrateMemObjects, None, Subject::default)
     }
 
-    /// Ends a mapping.
-    pub fn unmap(self, memory: &Memory, pointer: *mut u8) -> Result<Event> {
-        self.check([("memobj", memory.context())])?;
-        memory.unmap(pointer)?;
-        self.submit(CommandType::UnmapMemObject, None, Subject::default)
-    }
+    
 
     /// Checks that the named objects and the wait list are of the queue's context.
     pub(super) fn check<'o>(&self, objects: impl IntoIterator<Item = (&'o str, &'o Context)>) -> Result<()> {
@@ -93,7 +94,7 @@ impl<'a> Enqueue<'a> {
         subject: impl FnOnce() -> Subject,
     ) -> Result<Event> {
         let (event, mut fired) = self.link(Some(command), work, subject);
-        let own = if event.status().is_final() { None } else { fired.pop() };
+        let own = if event.0.status().is_final() { None } else { fired.pop() };
         scheduler::dispatch(fired);
         match own {
             own if self.blocking => {
@@ -131,7 +132,7 @@ impl<'a> Enqueue<'a> {
             command,
             lane: Some(queue.lane.clone()),
             profiled: self.profiled,
-            note: subject.map(|subject| Note::new(subject, self.wait_list, ahead)),
+            note: subject.map(|subject| Note::new(subject, self.plan.clone(), self.wait_list, ahead)),
             stamps: self.stamps.submit(),
         };
         let mut builder = Builder::new(details, work);
@@ -142,7 +143,8 @@ impl<'a> Enqueue<'a> {
 
         tracing::debug!(target: "oxalis::event", event = event.id(), queue = queue.lane.id, ?command, "enqueued");
         self.wait_list.iter().for_each(|event| builder.wait_for(&event.0, Edge::WaitList));
-        (event, builder.arm())
+        stage::flush_causes(&queue.lane, self.wait_list);
+(event, builder.arm())
     }
 
     fn role(&self, command: Option<CommandType>) -> Role {

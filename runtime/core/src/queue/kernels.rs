@@ -33,7 +33,7 @@ impl Enqueue<'_> {
     unsafe fn launch(self, command: CommandType, kernel: &Kernel, size: &WorkSize) -> Result<Event> {
         self.check([("kernel", kernel.program().context())])?;
         // SAFETY: the caller vouches for the kernel.
-        let (work, subject) = unsafe { kernel.launch(self.queue.device(), size) }?;
+        let (work, subject) = unsafe { kernel.launch(self.queue.device(), size, self.plan.as_ref()) }?;
         self.submit(command, work, subject)
     }
 
@@ -41,7 +41,8 @@ impl Enqueue<'_> {
     pub fn native(self, buffers: &[Memory], function: impl FnOnce() + Send + 'static) -> Result<Event> {
         buffers.iter().try_for_each(|buffer| buffer.expect_buffer("an object in mem_list"))?;
         self.check(buffers.iter().map(|buffer| ("a buffer in mem_list", buffer.context())))?;
-        let work = Native { function: Mutex::new(Some(function)), _keep_alive: buffers.to_vec() };
+        self.plan.iter().for_each(|plan| plan.calls_host_code(buffers));
+let work = Native { function: Mutex::new(Some(function)), _keep_alive: buffers.to_vec() };
         self.submit(CommandType::NativeKernel, Some(Box::new(work)), || Subject::Native)
     }
 }

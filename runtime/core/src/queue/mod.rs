@@ -1,7 +1,7 @@
 //! Command queues: they turn queue order into edges of the event graph, and hand commands to the scheduler.
 //!
 //! A queue owns no thread and holds no commands, only the events that later commands must follow. Every
-//! enqueue flushes, so there is nothing to flush and dropping a queue never waits.
+//! enqueue flushes, so dropping a queue never waits.
 
 mod buffers;
 mod enqueue;
@@ -17,7 +17,9 @@ use parking_lot::Mutex;
 
 use crate::event::graph::Milestone;
 use crate::event::host_wait;
+use crate::check::QueueClock;
 use crate::scheduler::Lane;
+use crate::shake::stage;
 use crate::{Context, Device, Result, ensure};
 use order::Order;
 
@@ -44,6 +46,7 @@ struct Inner {
     profiling: AtomicBool,
     lane: Arc<Lane>,
     order: Mutex<Order>,
+clock: Arc<QueueClock>,
 }
 
 impl Queue {
@@ -60,7 +63,7 @@ impl Queue {
             device: device.clone(),
             profiling: AtomicBool::new(false),
             lane: Lane::new(NEXT_ID.fetch_add(1, Relaxed), device.compute_units() as usize),
-            order: Mutex::default(),
+            order: Mutex::default(), clock: Arc::default(),
         }));
         queue.set_properties(properties);
         Ok(queue)
@@ -99,12 +102,17 @@ impl Queue {
         Enqueue::new(self)
     }
 
+    /// Makes sure that the commands enqueued so far will run. Only `OXALIS_SHAKE` ever holds them back.
+    pub fn flush(&self) {
+        stage::flush(&self.0.lane);
+    }
+
     /// Waits until every command enqueued so far has ended, well or not, helping to run them meanwhile.
     pub fn finish(&self) {
         let order = self.0.order.lock();
         let last = match order.open() {
             [] => return,
-            [only] => Some(only.clone()),
+            [last] if !self.0.lane.is_out_of_order() => Some(last.clone()),
             _ => None,
         };
         drop(order);

@@ -113,8 +113,7 @@ fn run(work: &dyn Work, units: Range<u64>) -> Result<(), Code> {
 fn finish(token: Token, work: Option<Box<dyn Work>>, outcome: Result<(), Code>) -> Fired {
     token.node().payload.stamps.end();
     // Before the status shows, so that a program that waits and then releases a buffer really frees it.
-    drop(work);
-    match outcome {
+    match outcome.and(work.map_or(Ok(()), Work::finish)) {
         Ok(()) => token.complete(),
         Err(code) => token.fail(code as i32),
     }

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
@@ -36,7 +36,9 @@ pub(crate) struct Lane {
     pub(crate) id: u64,
     /// The most threads that one command may use: the device's compute units.
     pub(super) width: usize,
-    out_of_order: AtomicBool,
+    /// For a policy that holds commands until a flush: the events with lower ids have had one.
+pub(crate) flushed_below: AtomicU64,
+out_of_order: AtomicBool,
     /// Mirrors `state`, for threads that spin.
     has_tasks: AtomicBool,
     state: Mutex<State>,
@@ -63,7 +65,7 @@ impl Lane {
         Arc::new(Self {
             id,
             width,
-            out_of_order: false.into(),
+            flushed_below: 0.into(), out_of_order: false.into(),
             has_tasks: false.into(),
             state: Mutex::default(),
         })

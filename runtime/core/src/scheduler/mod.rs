@@ -20,6 +20,7 @@ use pool::Pool;
 use crate::Code;
 use crate::event::graph::Milestone;
 use crate::event::{Fired, Node, Ready};
+use crate::shake::stage;
 
 /// Handing a command to another thread costs about this many nanoseconds, so shorter work is not handed over.
 const HAND_OVER_NANOS: u64 = 2_000;
@@ -34,6 +35,11 @@ pub(crate) trait Work: Send + Sync {
 
     /// Runs some units. Other threads may be running other units.
     fn run(&self, units: Range<u64>) -> Result<(), Code>;
+
+    /// Gives the last word on the outcome, after all units, and lets go of the command's objects.
+    fn finish(self: Box<Self>) -> Result<(), Code> {
+        Ok(())
+    }
 }
 
 /// Whether running the command costs the enqueueing thread less than handing it over.
@@ -43,6 +49,10 @@ pub(crate) fn is_brief(ready: &Ready) -> bool {
 
 /// Hands over a command that was ready on arrival.
 pub(crate) fn submit(ready: Ready) {
+stage::intercept(ready).into_iter().for_each(push);
+}
+
+fn push(ready: Ready) {
     lane_of(ready.token.node()).clone().push([Task::Command(ready)]);
 }
 
@@ -55,16 +65,19 @@ pub(crate) fn dispatch(fired: Fired) {
 ///
 /// Workers may still be finishing their share when this returns.
 pub(crate) fn run_here(ready: Ready) {
+stage::intercept(ready).into_iter().for_each(run_now);
+}
+
+/// The same for a command that a scheduling policy has had its say on.
+pub(crate) fn run_now(ready: Ready) {
     let _busy = (!is_brief(&ready)).then(|| Pool::get().enlist_host());
     dispatch(job::start(ready));
 }
 
-/// Blocks a host thread until `target` reaches `milestone`. It works while it can, spins briefly, then parks.
-pub(crate) fn help_until(target: &Node, milestone: Milestone) {
+/// Has a host thread work, and briefly spin, until `target` reaches `milestone`. Returns `false` if it should park.
+pub(crate) fn help_until(target: &Node, milestone: Milestone) -> bool {
     let reached = || target.has_reached(milestone);
-    if reached() {
-        return;
-    }
+    if reached() { return true; }
     if let Some(lane) = &target.payload.lane {
         let waits_for_all = !lane.is_out_of_order() || milestone == Milestone::Retired;
         let needed = |node: &Node| {
@@ -81,7 +94,7 @@ pub(crate) fn help_until(target: &Node, milestone: Milestone) {
             }
         }
     }
-    target.sleep_until(milestone);
+    reached()
 }
 
 /// Runs a task, then the commands it makes ready for as long as `keep` accepts one, which saves a hand-over.
@@ -100,11 +113,11 @@ fn hand_over(fired: Fired, keep: impl Fn(&Node) -> bool) -> Option<Ready> {
     let mut kept = None;
     for ready in fired {
         ready.token.node().payload.stamps.ready();
-        if kept.is_none() && keep(ready.token.node()) {
-            kept = Some(ready);
-        } else {
-            submit(ready);
-        }
+        match stage::intercept(ready) {
+Some(ready) if kept.is_none() && keep(ready.token.node()) => kept = Some(ready),
+Some(ready) => push(ready),
+None => {}
+}
     }
     kept
 }

@@ -16,20 +16,7 @@ fn use_every_thread(rig: &Rig) {
     assert_eq!(receiver.recv_timeout(PATIENCE), Ok(Status::Complete));
 }
 
-/// A field of `/proc/self/status`, or of the same file for a thread.
-fn field(status: &str, name: &str) -> String {
-    status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).unwrap().trim().into()
-}
-
-fn own(name: &str) -> String {
-    field(&std::fs::read_to_string("/proc/self/status").unwrap(), name)
-}
-
-fn own_kibibytes(name: &str) -> u64 {
-    own(name).trim_end_matches(" kB").parse().unwrap()
-}
-
-/// That field for each of the runtime's threads.
+/// A field of the status of each of the runtime's threads.
 fn of_runtime_threads(name: &str) -> Vec<String> {
     let tasks = std::fs::read_dir("/proc/self/task").unwrap();
     let statuses = tasks.map(|task| std::fs::read_to_string(task.unwrap().path().join("status")).unwrap());

@@ -1,5 +1,6 @@
 //! Tests of the runtime through its public Rust API.
 
+mod check;
 mod events;
 mod graphs;
 mod guest;
@@ -7,3 +8,4 @@ mod kernels;
 mod memory;
 mod observers;
 mod rig;
+mod shake;

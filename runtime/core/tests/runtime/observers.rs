@@ -1,6 +1,5 @@
 //! The report, the trace and the log, as a program with `OXALIS_*` variables set produces them.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use oxalis_core::*;
@@ -13,30 +12,6 @@ const AWKWARD_OPTIONS: &str = "-D TEXT=\"</script>\"\n-D OTHER";
 
 fn read_json(path: &Path) -> Value {
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
-}
-
-/// The names of every field in `value`, as paths.
-fn fields(value: &Value, path: &str, found: &mut BTreeSet<String>) {
-    match value {
-        Value::Object(map) => {
-            let path = map.get("cat").and_then(Value::as_str).unwrap_or(path);
-            map.iter().for_each(|(name, value)| fields(value, &format!("{path}.{name}"), found));
-        }
-        Value::Array(values) if values.iter().any(Value::is_object) => {
-            values.iter().for_each(|value| fields(value, path, found));
-        }
-        _ => _ = found.insert(path.to_owned()),
-    }
-}
-
-/// Version 1 of a format keeps the fields that its fixture has.
-fn assert_has_fields_of(fixture: &str, value: &Value) {
-    let [expected, found] = [&serde_json::from_str(fixture).unwrap(), value].map(|value| {
-        let mut found = BTreeSet::new();
-        fields(value, "", &mut found);
-        found
-    });
-    assert_eq!(found, expected);
 }
 
 fn launch(command: Enqueue<'_>, kernel: &Kernel, items: usize) -> Event {

@@ -1,11 +1,13 @@
 //! What the tests share.
 
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::process::{Command, Output};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use oxalis_core::*;
+use serde_json::Value;
 
 /// How long a test waits for something that must happen.
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -115,4 +117,41 @@ pub fn fork_and_wait(child: impl FnOnce()) -> u32 {
         assert_eq!(status, 0, "the forked child failed");
         pid as u32
     }
+}
+
+/// The names of every field in `value`, as paths.
+fn fields(value: &Value, path: &str, found: &mut BTreeSet<String>) {
+    match value {
+        Value::Object(map) => {
+            let path = map.get("cat").and_then(Value::as_str).unwrap_or(path);
+            map.iter().for_each(|(name, value)| fields(value, &format!("{path}.{name}"), found));
+        }
+        Value::Array(values) if values.iter().any(Value::is_object) => {
+            values.iter().for_each(|value| fields(value, path, found));
+        }
+        _ => _ = found.insert(path.to_owned()),
+    }
+}
+
+/// Version 1 of a format keeps the fields that its fixture has.
+pub fn assert_has_fields_of(fixture: &str, value: &Value) {
+    let [expected, found] = [&serde_json::from_str(fixture).unwrap(), value].map(|value| {
+        let mut found = BTreeSet::new();
+        fields(value, "", &mut found);
+        found
+    });
+    assert_eq!(found, expected);
+}
+
+/// A field of `/proc/self/status`, or of the same file for a thread.
+pub fn field(status: &str, name: &str) -> String {
+    status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).unwrap().trim().into()
+}
+
+pub fn own(name: &str) -> String {
+    field(&std::fs::read_to_string("/proc/self/status").unwrap(), name)
+}
+
+pub fn own_kibibytes(name: &str) -> u64 {
+    own(name).trim_end_matches(" kB").parse().unwrap()
 }

@@ -258,11 +258,7 @@ fn at_exit() {
         }
         _ => read().to_string(),
     };
-    // One appending write, so that processes that share the file do not tear each other's reports.
-    let file = std::fs::File::options().append(true).create(true).open(path);
-    if let Err(error) = file.and_then(|mut file| file.write_all(text.as_bytes())) {
-        settings::complain(format!("cannot write the report to {}: {error}", path.display()));
-    }
+    settings::append("report", path, &text);
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Activity, Note, Observer, Record, Subject, thread_id};
+use super::{Activity, Causes, Note, Observer, Record, Subject, thread_id};
 use crate::event::{Details, Timing};
 use crate::process::PerProcess;
 use crate::{Event, Profile, Settings, Status, settings};
@@ -38,10 +38,11 @@ pub(super) fn start() {
 }
 
 fn observe(record: &Record<'_>) {
-    write(|writer| match *record {
-        Record::Event { details, note, wait_list, status } => writer.event(details, note, wait_list, status),
-        Record::Activity { start, end, ref activity } => writer.activity(start, end, activity),
-    });
+    match *record {
+Record::Event { details, note, causes, status } => write(|writer| writer.event(details, note, causes, status)),
+Record::Activity { start, end, ref activity } => write(|writer| writer.activity(start, end, activity)),
+Record::Seen { .. } => {}
+}
 }
 
 /// Appends what `compose` emits. A forked child opens a file of its own here.
@@ -114,7 +115,7 @@ struct EventArgs<'a> {
     start: u64,
     end: u64,
     waits: Ids<'a>,
-    follows: &'a [u64],
+    follows: Ids<'a>,
     #[serde(flatten)]
     subject: SubjectArgs<'a>,
 }
@@ -230,7 +231,7 @@ impl Writer {
         tid
     }
 
-    fn event(&mut self, details: &Details, note: &Note, wait_list: &[Event], status: Status) {
+    fn event(&mut self, details: &Details, note: &Note, causes: &Causes, status: Status) {
         let times @ Profile { queued, submit, ready, start, end, .. } = details.stamps.read();
         let queue = details.command.and(details.lane.as_ref()).map(|lane| lane.id);
         let (cat, tid) = match queue {
@@ -250,12 +251,12 @@ impl Writer {
             }
         };
         let (id, host, status) = (details.id, note.thread, status.code());
-        let (waits, follows) = (Ids(wait_list), &*note.follows);
+        let (waits, follows) = (Ids(&causes.wait_list), Ids(&causes.ahead));
         let args =
             EventArgs { id, queue, host, status, queued, submit, ready, start, end, waits, follows, subject };
         self.slice(cat, name, tid, (start, end), args);
         note.track.store(tid, Relaxed);
-        wait_list.iter().for_each(|cause| self.arrow(&cause.0.payload, tid, start));
+        causes.wait_list.iter().for_each(|cause| self.arrow(&cause.0.payload, tid, start));
     }
 
     /// Draws an arrow from the slice of `cause`, if it has one yet, to the slice that begins at `start`.

@@ -1,0 +1,111 @@
+//! A launch whose code has checks compiled in. It tells them about the memory objects, and collects what they find.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use oxalis_driver::check::{Checks, Class, Footprint, Monitor, Watched};
+use oxalis_driver::{OutOfMemory, check};
+
+use super::findings::Finding;
+use super::shadow::Access;
+use super::{Classes, Plan};
+use crate::program::KernelWork;
+use crate::scheduler::Work;
+use crate::{Code, MemFlags, Memory};
+
+impl Classes {
+    /// What the compiler has to build into kernels for these classes.
+    pub(crate) fn in_kernels(self) -> Checks {
+        Checks {
+            memory: self.contains(Self::MEMORY),
+            races: self.contains(Self::RACES),
+            barriers: self.contains(Self::BARRIERS),
+            uninitialised: self.contains(Self::UNINITIALISED),
+            footprints: self.intersects(Self::OF_COMMANDS),
+        }
+    }
+}
+
+/// A buffer or image argument.
+pub(crate) struct Operand {
+    pub(crate) index: usize,
+    pub(crate) name: String,
+    pub(crate) memory: Memory,
+}
+
+pub(crate) struct CheckedLaunch {
+    work: KernelWork,
+    operands: Vec<Operand>,
+    plan: Option<Arc<Plan>>,
+    /// Made when the command starts, since earlier commands decide which bytes are initialised.
+    monitor: OnceLock<Result<Monitor, OutOfMemory>>,
+}
+
+impl CheckedLaunch {
+    pub(crate) fn new(work: KernelWork, operands: Vec<Operand>, plan: Option<Arc<Plan>>) -> Self {
+        Self { work, operands, plan, monitor: OnceLock::new() }
+    }
+
+    fn watch(&self) -> Result<Monitor, OutOfMemory> {
+        let watched = self.operands.iter().map(|Operand { index, memory, .. }| Watched {
+            arg: *index,
+            readable: !memory.flags().contains(MemFlags::WRITE_ONLY),
+            writable: !memory.flags().contains(MemFlags::READ_ONLY),
+            initialised: memory.shadow().map(|shadow| shadow.initialised(memory.addresses())).unwrap_or_default(),
+        });
+        self.work.launch.monitor(&watched.collect::<Vec<_>>(), Box::new(report))
+    }
+
+    fn note_footprint(&self, plan: &Plan, Footprint { arg, read, written }: Footprint) {
+        let Some(Operand { name, memory, .. }) = self.operands.iter().find(|operand| operand.index == arg) else {
+            return;
+        };
+        let base = memory.as_ptr().addr();
+        for (offsets, writes) in [(read, false), (written, true)] {
+            let ranges = offsets.into_iter().map(|range| base + range.start..base + range.end).collect();
+            plan.touches(Some(memory), Access { ranges, writes, through: Some(name.clone()) });
+        }
+    }
+}
+
+impl Work for CheckedLaunch {
+    fn units(&self) -> u64 {
+        self.work.units()
+    }
+
+    fn nanos(&self) -> Option<u64> {
+        self.work.nanos()
+    }
+
+    fn run(&self, groups: Range<u64>) -> Result<(), Code> {
+        let monitor = self.monitor.get_or_init(|| self.watch()).as_ref().map_err(|_| Code::OutOfResources)?;
+        // SAFETY: as for the plain launch that this wraps.
+        unsafe { self.work.launch.run_checked(monitor, groups) }.map_err(|_| Code::OutOfResources)
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<(), Code> {
+        let Some(Ok(monitor)) = self.monitor.take() else { return Ok(()) };
+        let outcome = monitor.finish();
+        if let Some(plan) = &self.plan {
+            outcome.footprints.into_iter().for_each(|footprint| self.note_footprint(plan, footprint));
+        }
+        if outcome.failed { Err(Code::OutOfResources) } else { Ok(()) }
+    }
+}
+
+fn report(check::Finding { class, kernel, place, work_item, object, offset, message }: check::Finding) {
+    let class = match class {
+        Class::Memory => Classes::MEMORY,
+        Class::Race => Classes::RACES,
+        Class::Barrier => Classes::BARRIERS,
+        Class::Uninitialised => Classes::UNINITIALISED,
+    };
+    let [x, y, z] = work_item;
+    Finding::new(class, format!("{message}\nat {place}, in work-item ({x}, {y}, {z}) of kernel {kernel}"))
+        .with("kernel", &kernel)
+        .with("place", &place)
+        .with("work_item", work_item)
+        .with("object", object)
+        .with("offset", offset)
+        .report(format!("{kernel} {place}"));
+}
