@@ -27,7 +27,7 @@ pub(crate) use stalls::park_and_watch;
 
 use crate::event::{Details, Timing};
 use crate::observe::{Activity, Note, Observer, Record};
-use crate::{CommandType, Status, settings};
+use crate::{CommandType, settings};
 use findings::Finding;
 
 pub(crate) static OBSERVER: Observer =

@@ -172,9 +172,9 @@ impl Shadow {
         let Some(mapped) = views.rfind(|mapped| mapped.digest.is_some()) else { return };
         // SAFETY: `map` was promised that the view is readable until now.
         if mapped.digest.take() != Some(unsafe { digest(&mapped.view) }) {
-            let [first, .., last] | [first @ last] = mapped.access.ranges.as_slice() else { return };
+            let first = mapped.access.ranges.as_slice()[0].start;
             let problem = format!("the host has changed them, but {} mapped them for reading only", mapped.actor);
-            let finding = self.finding(Classes::HOST, "write through a mapping", first.start..last.end, problem);
+            let finding = self.finding(Classes::HOST, "write through a mapping", first..first + mapped.view.span(), problem);
             finding.with("commands", [&mapped.actor]).report(format!("view {}", mapped.actor.name));
         }
     }

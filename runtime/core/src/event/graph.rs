@@ -37,6 +37,9 @@ pub(crate) trait Payload: Sized {
     /// Queues a callback for delivery. It is called under the node's lock, which fixes the order of delivery.
     fn post(&self, callback: Self::Callback, status: Status);
 
+    /// Tells that the work is about to run.
+    fn starting(&self) {}
+
     /// Tells of the final status, once, outside the lock and before any thread can see that status.
     fn ending(&self, status: Status);
 }
@@ -261,7 +264,8 @@ impl<P: Payload> Token<P> {
     }
 
     pub(crate) fn start(&self) {
-        self.0.show(&mut self.0.state.lock(), Status::Running);
+        self.0.payload.starting();
+self.0.show(&mut self.0.state.lock(), Status::Running);
     }
 
     /// Ends the node well and triggers its chain.

@@ -46,11 +46,13 @@ pub(crate) struct Details {
     pub(crate) note: Option<Box<Note>>,
 }
 
+static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+
 /// A number that no other event of this process has.
-pub(crate) fn next_id() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    NEXT.fetch_add(1, Ordering::Relaxed)
-}
+pub(crate) fn next_id() -> u64 { NEXT_ID.fetch_add(1, Ordering::Relaxed) }
+
+/// A number above the id of every event so far.
+pub(crate) fn upcoming_id() -> u64 { NEXT_ID.load(Ordering::Relaxed) }
 
 impl Payload for Details {
     type Work = Option<Box<dyn Work>>;
@@ -61,7 +63,11 @@ impl Payload for Details {
 callbacks::post(self.id, callback, status);
     }
 
-    fn ending(&self, status: Status) {
+    fn starting(&self) {
+tracing::trace!(target: "oxalis::event", event = self.id, "running");
+}
+
+fn ending(&self, status: Status) {
         tracing::trace!(target: "oxalis::event", event = self.id, ?status, "ended");
         if let Some(note) = &self.note {
             self.stamps.end_unless_started();

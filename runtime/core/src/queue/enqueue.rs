@@ -141,7 +141,7 @@ Self { queue, wait_list: &[], blocking: false, plan, profiled, observed: observe
         order.append(&event, role);
         drop(order);
 
-        tracing::debug!(target: "oxalis::event", event = event.id(), queue = queue.lane.id, ?command, "enqueued");
+        tracing::debug!(target: "oxalis::event", event = event.id(), queue = queue.lane.id, command = command.map_or("join", CommandType::name), "enqueued");
         self.wait_list.iter().for_each(|event| builder.wait_for(&event.0, Edge::WaitList));
         stage::flush_causes(&queue.lane, self.wait_list);
 (event, builder.arm())

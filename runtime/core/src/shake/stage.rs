@@ -71,7 +71,7 @@ pub(crate) fn is_unflushed(details: &Details) -> bool {
 pub(crate) fn flush(lane: &Lane) {
     if super::has(Behaviours::HOLD_UNTIL_FLUSH) {
         let mut state = stage().state.lock();
-        lane.flushed_below.store(event::next_id(), Relaxed);
+        lane.flushed_below.store(event::upcoming_id(), Relaxed);
         let held: Vec<_> = state.unflushed.extract_if((lane.id, 0)..(lane.id + 1, 0), |_, _| true).collect();
         held.into_iter().for_each(|(_, ready)| state.add_runnable(ready));
         stage().changed.notify_one();
