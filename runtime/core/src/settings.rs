@@ -82,20 +82,22 @@ impl Environment<'_> {
         );
         let threads = self.parse::<NonZero<u32>>("OXALIS_THREADS");
         let check: Classes = self.parse("OXALIS_CHECK").unwrap_or_default();
-Settings { threads: threads.and_then(|threads| NonZero::new(threads.get().min(MAX_THREADS))),
+        Settings {
+            threads: threads.and_then(|threads| NonZero::new(threads.get().min(MAX_THREADS))),
             compiler: Config {
                 engine: self.parse("OXALIS_ENGINE").unwrap_or_default(),
                 debug: self.parse("OXALIS_DEBUG").unwrap_or_default(),
-                cache: self.cache(), checks: check.in_kernels(),
+                cache: self.cache(),
+                checks: check.in_kernels(),
             },
             report: report.unwrap_or(report_file.as_ref().map(|_| Level::Kernels)),
             report_file,
             trace: self.path("OXALIS_TRACE"),
             check,
-check_file: self.path("OXALIS_CHECK_FILE"),
-stall_after: self.seconds("OXALIS_CHECK_STALL").unwrap_or(DEFAULT_STALL),
-shake: self.parse("OXALIS_SHAKE"),
-log: self.parse("OXALIS_LOG"),
+            check_file: self.path("OXALIS_CHECK_FILE"),
+            stall_after: self.seconds("OXALIS_CHECK_STALL").unwrap_or(DEFAULT_STALL),
+            shake: self.parse("OXALIS_SHAKE"),
+            log: self.parse("OXALIS_LOG"),
         }
     }
 
@@ -130,7 +132,9 @@ log: self.parse("OXALIS_LOG"),
     fn seconds(&self, name: &str) -> Option<Duration> {
         self.convert(name, |value| {
             let seconds = value.to_string_lossy().parse().ok();
-            seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("it is not a number of seconds")
+            seconds
+                .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+                .ok_or("it is not a number of seconds")
         })
     }
 

@@ -83,7 +83,8 @@ fn printable(message: &str) -> String {
 pub(super) fn summarise() {
     let Some(log) = LOG.get().map(Mutex::lock) else { return };
     let count = log.known.len();
-    let mut summary = format!("{count} finding{} in process {}", if count == 1 { "" } else { "s" }, std::process::id());
+    let mut summary =
+        format!("{count} finding{} in process {}", if count == 1 { "" } else { "s" }, std::process::id());
     let repeated: BTreeMap<_, _> = log.known.values().copied().filter(|(_, repeats)| *repeats > 0).collect();
     for (number, repeats) in repeated {
         _ = write!(summary, "\n  finding {number} occurred {} times", repeats + 1);

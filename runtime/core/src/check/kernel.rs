@@ -51,13 +51,17 @@ impl CheckedLaunch {
             arg: *index,
             readable: !memory.flags().contains(MemFlags::WRITE_ONLY),
             writable: !memory.flags().contains(MemFlags::READ_ONLY),
-            initialised: memory.shadow().map(|shadow| shadow.initialised(memory.addresses())).unwrap_or_default(),
+            initialised: memory
+                .shadow()
+                .map(|shadow| shadow.initialised(memory.addresses()))
+                .unwrap_or_default(),
         });
         self.work.launch.monitor(&watched.collect::<Vec<_>>(), Box::new(report))
     }
 
     fn note_footprint(&self, plan: &Plan, Footprint { arg, read, written }: Footprint) {
-        let Some(Operand { name, memory, .. }) = self.operands.iter().find(|operand| operand.index == arg) else {
+        let Some(Operand { name, memory, .. }) = self.operands.iter().find(|operand| operand.index == arg)
+        else {
             return;
         };
         let base = memory.as_ptr().addr();

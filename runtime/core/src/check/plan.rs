@@ -23,11 +23,26 @@ pub(crate) struct Plan {
 }
 
 enum Step {
-    Touch { shadow: Arc<Shadow>, access: Access, visible: bool },
+    Touch {
+        shadow: Arc<Shadow>,
+        access: Access,
+        visible: bool,
+    },
     /// The source of a non-blocking write must still be what it was.
-    Compare { source: Block, digest: u64, visible_writes: u64 },
-    Map { shadow: Arc<Shadow>, access: Access, view: Block },
-    Unmap { shadow: Arc<Shadow>, view: Block },
+    Compare {
+        source: Block,
+        digest: u64,
+        visible_writes: u64,
+    },
+    Map {
+        shadow: Arc<Shadow>,
+        access: Access,
+        view: Block,
+    },
+    Unmap {
+        shadow: Arc<Shadow>,
+        view: Block,
+    },
     /// Code of the host's, which may do anything to anything.
     Native,
 }
@@ -164,7 +179,8 @@ fn compare_source(source: &Block, before: u64, actor: &Actor) {
     // SAFETY: a write's source is readable until the program can see that the command has ended.
     if unsafe { digest(source) } != before {
         let bytes = source.start.0.addr()..source.start.0.addr() + source.span();
-        let problem = format!("the host changed them before {actor}, a non-blocking write from them, was complete");
+        let problem =
+            format!("the host changed them before {actor}, a non-blocking write from them, was complete");
         let finding = Shadow::of_host().finding(Classes::HOST, "changed source", bytes, problem);
         finding.with("commands", [actor]).report(format!("source {}", actor.name));
     }

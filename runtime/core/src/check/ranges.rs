@@ -25,7 +25,10 @@ impl FromIterator<Range<usize>> for Ranges {
 
 impl Ranges {
     pub(super) fn of(block: &Block) -> Self {
-        (0..block.rows()).map(|row| block.row(row).0.addr()).map(|start| start..start + block.size[0]).collect()
+        (0..block.rows())
+            .map(|row| block.row(row).0.addr())
+            .map(|start| start..start + block.size[0])
+            .collect()
     }
 
     pub(super) fn as_slice(&self) -> &[Range<usize>] {

@@ -67,7 +67,9 @@ struct Mapped {
 pub(super) unsafe fn digest(block: &Block) -> u64 {
     let mut hasher = rustc_hash::FxHasher::default();
     let mut piece = [0; 1024];
-    for (row, column) in (0..block.rows()).flat_map(|row| (0..block.size[0]).step_by(1024).map(move |x| (row, x))) {
+    for (row, column) in
+        (0..block.rows()).flat_map(|row| (0..block.size[0]).step_by(1024).map(move |x| (row, x)))
+    {
         let length = piece.len().min(block.size[0] - column);
         // SAFETY: the caller vouches for the block. It is copied because a faulty program may be changing it.
         unsafe { std::ptr::copy_nonoverlapping(block.row(row).offset(column).0, piece.as_mut_ptr(), length) };
@@ -142,7 +144,8 @@ impl Shadow {
         state.history.retain(|past| {
             if place.clock.includes(past.tick) {
                 // Whatever would race with the earlier access will race with this one.
-                return !((access.writes || !past.access.writes) && access.ranges.covers(&past.access.ranges));
+                return !((access.writes || !past.access.writes)
+                    && access.ranges.covers(&past.access.ranges));
             }
             if let Some(bytes) = access.conflict_with(&past.access) {
                 self.report_race(bytes, [(&past.actor, &past.access), (actor, &access)]);
@@ -173,8 +176,14 @@ impl Shadow {
         // SAFETY: `map` was promised that the view is readable until now.
         if mapped.digest.take() != Some(unsafe { digest(&mapped.view) }) {
             let first = mapped.access.ranges.as_slice()[0].start;
-            let problem = format!("the host has changed them, but {} mapped them for reading only", mapped.actor);
-            let finding = self.finding(Classes::HOST, "write through a mapping", first..first + mapped.view.span(), problem);
+            let problem =
+                format!("the host has changed them, but {} mapped them for reading only", mapped.actor);
+            let finding = self.finding(
+                Classes::HOST,
+                "write through a mapping",
+                first..first + mapped.view.span(),
+                problem,
+            );
             finding.with("commands", [&mapped.actor]).report(format!("view {}", mapped.actor.name));
         }
     }
@@ -187,7 +196,13 @@ impl Shadow {
         }
     }
 
-    pub(super) fn finding(&self, class: Classes, title: &str, bytes: Range<usize>, problem: String) -> Finding {
+    pub(super) fn finding(
+        &self,
+        class: Classes,
+        title: &str,
+        bytes: Range<usize>,
+        problem: String,
+    ) -> Finding {
         let (start, end) = (bytes.start - self.base, bytes.end - self.base);
         let range = if self.is_host() { format!("{start:#x}..{end:#x}") } else { format!("{start}..{end}") };
         let message = format!("{title} on bytes {range} of {}\n{problem}", self.name);
@@ -211,8 +226,14 @@ impl Shadow {
 
     fn report_mapped(&self, bytes: Range<usize>, mapped: &Mapped, access: &Access, actor: &Actor) {
         let purpose = if mapped.access.writes { "writing" } else { "reading" };
-        let problem = format!("{} mapped them for {purpose}\n{} before they are unmapped", mapped.actor, access.describe(actor));
+        let problem = format!(
+            "{} mapped them for {purpose}\n{} before they are unmapped",
+            mapped.actor,
+            access.describe(actor)
+        );
         let finding = self.finding(Classes::HOST, "use of a mapped region", bytes, problem);
-        finding.with("commands", [&mapped.actor, actor]).report(format!("mapped {} {:?}", actor.name, access.through));
+        finding
+            .with("commands", [&mapped.actor, actor])
+            .report(format!("mapped {} {:?}", actor.name, access.through));
     }
 }

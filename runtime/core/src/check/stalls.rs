@@ -40,7 +40,8 @@ fn chain_to_user_event(target: &Event) -> Option<Vec<Event>> {
             continue;
         }
         if details.lane.is_none() {
-            let mut chain: Vec<_> = std::iter::successors(Some(event), |link| waiter_of.remove(&link.id())).collect();
+            let mut chain: Vec<_> =
+                std::iter::successors(Some(event), |link| waiter_of.remove(&link.id())).collect();
             chain.reverse();
             return Some(chain);
         }
@@ -60,7 +61,8 @@ fn report(mut chain: Vec<Event>, seconds: f64) {
         chain.drain(SHOWN_LINKS / 2..SHOWN_LINKS / 2 + hidden);
     }
     let details = chain.iter().map(|event| &event.0.payload);
-    let actors: Vec<_> = details.filter_map(|details| Some(Actor::new(details, details.note.as_ref()?))).collect();
+    let actors: Vec<_> =
+        details.filter_map(|details| Some(Actor::new(details, details.note.as_ref()?))).collect();
     let mut links: Vec<_> = actors.iter().map(Actor::to_string).collect();
     if hidden > 0 {
         links.insert(SHOWN_LINKS / 2, format!("a chain of {hidden} more commands"));

@@ -33,7 +33,7 @@ struct Letter {
     event: u64,
     callback: Callback,
     status: Status,
-not_before: Option<Instant>,
+    not_before: Option<Instant>,
 }
 
 struct Courier {
@@ -66,7 +66,9 @@ impl Courier {
     fn deliver_forever(&self) {
         IS_COURIER.set(true);
         for Letter { event, callback, status, not_before } in &self.inbox {
-if let Some(moment) = not_before { thread::sleep(moment.saturating_duration_since(Instant::now())); }
+            if let Some(moment) = not_before {
+                thread::sleep(moment.saturating_duration_since(Instant::now()));
+            }
             let span = observe::Span::begin_if_traced();
             // The panic hook has reported it, and the callbacks behind it are still owed.
             _ = catch_unwind(AssertUnwindSafe(|| callback(status)));
@@ -92,7 +94,10 @@ pub(super) fn post(event: u64, callback: Callback, status: Status) {
     let courier = Courier::get();
     courier.posted.fetch_add(1, Ordering::Relaxed);
     let not_before = shake::has(Behaviours::LATE_CALLBACKS).then(|| Instant::now() + shake::CALLBACK_DELAY);
-courier.outbox.send(Letter { event, callback, status, not_before }).expect("the courier keeps its receiver");
+    courier
+        .outbox
+        .send(Letter { event, callback, status, not_before })
+        .expect("the courier keeps its receiver");
 }
 
 /// Whether any callback has ever been registered in this process.

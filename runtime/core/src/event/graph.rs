@@ -265,7 +265,7 @@ impl<P: Payload> Token<P> {
 
     pub(crate) fn start(&self) {
         self.0.payload.starting();
-self.0.show(&mut self.0.state.lock(), Status::Running);
+        self.0.show(&mut self.0.state.lock(), Status::Running);
     }
 
     /// Ends the node well and triggers its chain.

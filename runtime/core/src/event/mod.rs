@@ -49,10 +49,14 @@ pub(crate) struct Details {
 static NEXT_ID: AtomicU64 = AtomicU64::new(1);
 
 /// A number that no other event of this process has.
-pub(crate) fn next_id() -> u64 { NEXT_ID.fetch_add(1, Ordering::Relaxed) }
+pub(crate) fn next_id() -> u64 {
+    NEXT_ID.fetch_add(1, Ordering::Relaxed)
+}
 
 /// A number above the id of every event so far.
-pub(crate) fn upcoming_id() -> u64 { NEXT_ID.load(Ordering::Relaxed) }
+pub(crate) fn upcoming_id() -> u64 {
+    NEXT_ID.load(Ordering::Relaxed)
+}
 
 impl Payload for Details {
     type Work = Option<Box<dyn Work>>;
@@ -60,14 +64,14 @@ impl Payload for Details {
 
     fn post(&self, callback: Self::Callback, status: Status) {
         observe::status_seen(self, status);
-callbacks::post(self.id, callback, status);
+        callbacks::post(self.id, callback, status);
     }
 
     fn starting(&self) {
-tracing::trace!(target: "oxalis::event", event = self.id, "running");
-}
+        tracing::trace!(target: "oxalis::event", event = self.id, "running");
+    }
 
-fn ending(&self, status: Status) {
+    fn ending(&self, status: Status) {
         tracing::trace!(target: "oxalis::event", event = self.id, ?status, "ended");
         if let Some(note) = &self.note {
             self.stamps.end_unless_started();
@@ -88,10 +92,10 @@ impl Event {
 
     /// The current status.
     pub fn status(&self) -> Status {
-let (details, status) = (&self.0.payload, self.0.status());
-observe::status_seen(details, status);
-if status == Status::Submitted && stage::is_unflushed(details) { Status::Queued } else { status }
-}
+        let (details, status) = (&self.0.payload, self.0.status());
+        observe::status_seen(details, status);
+        if status == Status::Submitted && stage::is_unflushed(details) { Status::Queued } else { status }
+    }
 
     /// What the event stands for.
     pub fn command_type(&self) -> CommandType {
@@ -169,12 +173,14 @@ if status == Status::Submitted && stage::is_unflushed(details) { Status::Queued 
 pub(crate) fn host_wait(events: &[Event], milestone: Milestone, own: Option<Ready>) {
     let span = observe::Span::begin_if_traced();
     stage::before_wait(events, milestone);
-if let Some(ready) = own {
+    if let Some(ready) = own {
         scheduler::run_here(ready);
     }
     // One by one rather than through a join, so that the thread can help with each event's queue in turn.
     for event in events {
-        if !scheduler::help_until(&event.0, milestone) { event.0.sleep_until(milestone, check::park_and_watch(event)); }
+        if !scheduler::help_until(&event.0, milestone) {
+            event.0.sleep_until(milestone, check::park_and_watch(event));
+        }
     }
     span.end(Activity::Wait { events });
     if callbacks::in_use() {

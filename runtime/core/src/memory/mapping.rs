@@ -42,7 +42,8 @@ impl Memory {
     pub(crate) fn map(&self, flags: MapFlags, block: Block) -> Result<(MappedRegion, Option<Transfer>)> {
         flags.check()?;
         self.flags().check_host_access(flags)?;
-        let view = Block { start: self.0.host_view.offset(block.start.0.addr() - self.0.data.0.addr()), ..block };
+        let view =
+            Block { start: self.0.host_view.offset(block.start.0.addr() - self.0.data.0.addr()), ..block };
         let region = MappedRegion { block, view, writes: flags != MapFlags::READ };
         self.0.mappings.lock().entry(view.start.0.addr()).or_default().push(region);
         Ok((region, self.reconcile(block, view).filter(|_| flags != MapFlags::WRITE_INVALIDATE_REGION)))
@@ -62,7 +63,8 @@ impl Memory {
 
     fn reconcile(&self, from: Block, to: Block) -> Option<Transfer> {
         // SAFETY: the object keeps both its data and the host's view of it alive.
-        (from.start != to.start).then(|| unsafe { Transfer::new(Source::Block(from), to, [Some(self), None]) })
+        (from.start != to.start)
+            .then(|| unsafe { Transfer::new(Source::Block(from), to, [Some(self), None]) })
     }
 
     pub(crate) fn mapping(&self, region: &MappedRegion) -> Mapping {

@@ -21,8 +21,8 @@ pub use mapping::Mapping;
 pub(crate) use storage::Address;
 pub(crate) use transfer::{Source, Transfer};
 
-use crate::limits::BASE_ALIGNMENT;
 use crate::check::Shadow;
+use crate::limits::BASE_ALIGNMENT;
 use crate::shake::{self, Behaviours};
 use crate::shared::Destructors;
 use crate::{Context, Result, ensure, hardware};
@@ -41,10 +41,10 @@ struct Inner {
     context: Context,
     flags: MemFlags,
     data: Address,
-/// Where mappings point: the same as `data`, unless the device has a copy of its own.
-host_view: Address,
-size: usize,
-shadow: Option<Arc<Shadow>>,
+    /// Where mappings point: the same as `data`, unless the device has a copy of its own.
+    host_view: Address,
+    size: usize,
+    shadow: Option<Arc<Shadow>>,
     image: Option<Box<image::Image>>,
     mappings: mapping::Mappings,
 }
@@ -52,31 +52,42 @@ shadow: Option<Arc<Shadow>>,
 enum Backing {
     Own(Allocation),
     Host(Address),
-/// The device's copy, and the host's: its own memory, or an allocation.
-Separate(Allocation, Box<Backing>),
-    View { parent: Memory, offset: usize },
+    /// The device's copy, and the host's: its own memory, or an allocation.
+    Separate(Allocation, Box<Backing>),
+    View {
+        parent: Memory,
+        offset: usize,
+    },
 }
 
 impl Backing {
     /// The storage that `flags` ask for, not yet initialised from `host`.
     fn new(flags: MemFlags, size: usize, host: *mut u8) -> Result<Self> {
-        let shared = match flags.contains(MemFlags::USE_HOST_PTR) { true => Self::Host(Address(host)), false => Self::Own(Allocation::new(size)?), };
-Ok(match shake::has(Behaviours::SEPARATE_MEMORY) { true => Self::Separate(Allocation::new(size)?, Box::new(shared)), false => shared })
+        let shared = match flags.contains(MemFlags::USE_HOST_PTR) {
+            true => Self::Host(Address(host)),
+            false => Self::Own(Allocation::new(size)?),
+        };
+        Ok(match shake::has(Behaviours::SEPARATE_MEMORY) {
+            true => Self::Separate(Allocation::new(size)?, Box::new(shared)),
+            false => shared,
+        })
     }
 
     fn data(&self) -> Address {
         match self {
             Self::Own(allocation) | Self::Separate(allocation, _) => allocation.data,
             Self::Host(host) => *host,
-            Self::View { parent, offset } => parent.0.data.offset(*offset), } }
+            Self::View { parent, offset } => parent.0.data.offset(*offset),
+        }
+    }
 
-fn host_view(&self) -> Address {
-match self {
-Self::Separate(_, host) => host.data(),
-Self::View { parent, offset } => parent.0.host_view.offset(*offset),
-_ => self.data(),
-}
-}
+    fn host_view(&self) -> Address {
+        match self {
+            Self::Separate(_, host) => host.data(),
+            Self::View { parent, offset } => parent.0.host_view.offset(*offset),
+            _ => self.data(),
+        }
+    }
 }
 
 /// A reference that does not keep the object alive, as kernel arguments must not.
@@ -158,15 +169,26 @@ impl Memory {
         image: Option<Box<image::Image>>,
     ) -> Self {
         let (context, data, host_view) = (context.clone(), backing.data(), backing.host_view());
-let shadow = match &backing {
-Backing::View { parent, .. } => parent.0.shadow.clone(),
-_ => {
-let initialised = flags.intersects(MemFlags::USE_HOST_PTR | MemFlags::COPY_HOST_PTR);
-Shadow::of_object(if image.is_some() { "image" } else { "buffer" }, data, size, initialised)
-}
-};
+        let shadow = match &backing {
+            Backing::View { parent, .. } => parent.0.shadow.clone(),
+            _ => {
+                let initialised = flags.intersects(MemFlags::USE_HOST_PTR | MemFlags::COPY_HOST_PTR);
+                Shadow::of_object(if image.is_some() { "image" } else { "buffer" }, data, size, initialised)
+            }
+        };
         let (destructors, mappings) = Default::default();
-        Self(Arc::new(Inner { destructors, backing, context, flags, data, host_view, size, shadow, image, mappings }))
+        Self(Arc::new(Inner {
+            destructors,
+            backing,
+            context,
+            flags,
+            data,
+            host_view,
+            size,
+            shadow,
+            image,
+            mappings,
+        }))
     }
 
     /// The context.
@@ -216,15 +238,15 @@ Shadow::of_object(if image.is_some() { "image" } else { "buffer" }, data, size, 
     }
 
     /// What the checker knows of the object's storage.
-pub(crate) fn shadow(&self) -> Option<&Arc<Shadow>> {
-self.0.shadow.as_ref()
-}
+    pub(crate) fn shadow(&self) -> Option<&Arc<Shadow>> {
+        self.0.shadow.as_ref()
+    }
 
-pub(crate) fn addresses(&self) -> std::ops::Range<usize> {
-self.as_ptr().addr()..self.as_ptr().addr() + self.size()
-}
+    pub(crate) fn addresses(&self) -> std::ops::Range<usize> {
+        self.as_ptr().addr()..self.as_ptr().addr() + self.size()
+    }
 
-pub(crate) fn downgrade(&self) -> WeakMemory {
+    pub(crate) fn downgrade(&self) -> WeakMemory {
         WeakMemory(Arc::downgrade(&self.0))
     }
 

@@ -47,10 +47,10 @@ impl Allocation {
         let allocation = if size < HUGE_PAGE { Self::from_heap(size) } else { Self::from_pages(size) };
         ensure!(!allocation.data.0.is_null(), MemObjectAllocationFailure, "the system refused {size} bytes");
         if let Some(junk) = shake::junk() {
-// SAFETY: the allocation is new and has `size` bytes.
-unsafe { allocation.data.0.write_bytes(junk, size) };
-}
-Ok(allocation)
+            // SAFETY: the allocation is new and has `size` bytes.
+            unsafe { allocation.data.0.write_bytes(junk, size) };
+        }
+        Ok(allocation)
     }
 
     fn from_heap(size: usize) -> Self {

@@ -40,7 +40,7 @@ pub(crate) struct Transfer {
     source: Source,
     target: Block,
     /// The objects of the source and the target; the host's memory has none.
-objects: [Option<Memory>; 2],
+    objects: [Option<Memory>; 2],
 }
 
 impl Transfer {
@@ -58,14 +58,17 @@ impl Transfer {
     }
 
     pub(crate) fn source(&self) -> Option<(Option<&Memory>, &Block)> {
-match &self.source { Source::Block(block) => Some((self.objects[0].as_ref(), block)), Source::Pattern(_) => None }
-}
+        match &self.source {
+            Source::Block(block) => Some((self.objects[0].as_ref(), block)),
+            Source::Pattern(_) => None,
+        }
+    }
 
-pub(crate) fn target(&self) -> (Option<&Memory>, &Block) {
-(self.objects[1].as_ref(), &self.target)
-}
+    pub(crate) fn target(&self) -> (Option<&Memory>, &Block) {
+        (self.objects[1].as_ref(), &self.target)
+    }
 
-pub(crate) fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         self.target.bytes()
     }
 

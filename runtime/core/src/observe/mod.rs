@@ -20,19 +20,32 @@ use crate::{Event, Settings, Status, clock, process, shake};
 
 /// A listener to the runtime.
 pub(crate) struct Observer {
-pub(crate) is_on: AtomicBool,
+    pub(crate) is_on: AtomicBool,
     /// The timestamps that it reads. With `Timing::All` it is also told of threads and dependencies.
-    pub(crate) timing: Timing, pub(crate) observe: fn(&Record<'_>), pub(crate) at_exit: fn(),
+    pub(crate) timing: Timing,
+    pub(crate) observe: fn(&Record<'_>),
+    pub(crate) at_exit: fn(),
 }
 
 static OBSERVERS: [&Observer; 3] = [&report::OBSERVER, &trace::OBSERVER, &check::OBSERVER];
 
 pub(crate) enum Record<'a> {
-/// An event is ending. Nobody can see its status yet.
-Event { details: &'a Details, note: &'a Note, causes: &'a Causes, status: Status },
-/// The host is being told, by a query or a callback, that an event has ended.
-Seen { details: &'a Details },
-    Activity { start: u64, end: u64, activity: Activity<'a> },
+    /// An event is ending. Nobody can see its status yet.
+    Event {
+        details: &'a Details,
+        note: &'a Note,
+        causes: &'a Causes,
+        status: Status,
+    },
+    /// The host is being told, by a query or a callback, that an event has ended.
+    Seen {
+        details: &'a Details,
+    },
+    Activity {
+        start: u64,
+        end: u64,
+        activity: Activity<'a>,
+    },
 }
 
 /// Something that a thread has spent time on, outside any command.
@@ -92,7 +105,12 @@ pub(crate) struct Note {
 }
 
 impl Note {
-    pub(crate) fn new(subject: Subject, plan: Option<Arc<Plan>>, wait_list: &[Event], ahead: &[Event]) -> Box<Self> {
+    pub(crate) fn new(
+        subject: Subject,
+        plan: Option<Arc<Plan>>,
+        wait_list: &[Event],
+        ahead: &[Event],
+    ) -> Box<Self> {
         let (thread, causes) = match timing() {
             Timing::All => (thread_id(), Causes { wait_list: wait_list.to_vec(), ahead: ahead.into() }),
             _ => Default::default(),
@@ -193,9 +211,11 @@ pub fn init() {
         }
         if settings.trace.is_some() {
             trace::start();
-}
-check::start(settings.check);
-if let Some(seed) = settings.shake { shake::start(seed); }
+        }
+        check::start(settings.check);
+        if let Some(seed) = settings.shake {
+            shake::start(seed);
+        }
     });
 }
 

@@ -102,7 +102,7 @@ type MaybeWork = Option<Box<dyn Work>>;
 type Objects = SmallVec<[Memory; 6]>;
 
 pub(crate) struct KernelWork {
-pub(crate) launch: Launch,
+    pub(crate) launch: Launch,
     global: [usize; 3],
     _keep_alive: Objects,
 }
@@ -132,7 +132,9 @@ impl Kernel {
     pub(crate) unsafe fn launch(
         &self,
         device: &Device,
-        size: &WorkSize, plan: Option<&Arc<Plan>>) -> Result<(MaybeWork, impl FnOnce() -> Subject + use<'_>)> {
+        size: &WorkSize,
+        plan: Option<&Arc<Plan>>,
+    ) -> Result<(MaybeWork, impl FnOnce() -> Subject + use<'_>)> {
         let Compiled { code, label } = self.compiled_for(device)?;
         let args = self.0.args.lock();
         let objects = live_objects(code.info(), &args)?;
@@ -160,11 +162,11 @@ impl Kernel {
             }
             local = launch.local_size();
             let operands = check::is_on(Classes::OF_KERNELS).then(|| operands(code.info(), &args, &objects));
-let plain = KernelWork { launch, global, _keep_alive: objects };
-work = Some::<Box<dyn Work>>(match operands {
-None => Box::new(plain),
-Some(operands) => Box::new(CheckedLaunch::new(plain, operands, plan.cloned())),
-});
+            let plain = KernelWork { launch, global, _keep_alive: objects };
+            work = Some::<Box<dyn Work>>(match operands {
+                None => Box::new(plain),
+                Some(operands) => Box::new(CheckedLaunch::new(plain, operands, plan.cloned())),
+            });
         }
         tracing::debug!(target: "oxalis::launch", kernel = &*label.name, ?global, ?local, "launch");
         Ok((work, move || Subject::Kernel { label: label.clone(), global, local, compile }))
@@ -199,9 +201,12 @@ fn live_objects(kernel: &KernelInfo, args: &[Bound]) -> Result<Objects> {
 }
 
 fn operands(kernel: &KernelInfo, args: &[Bound], objects: &[Memory]) -> Vec<Operand> {
-let indices = (0..args.len()).filter(|&index| matches!(args[index], Bound::Memory(_)));
-let name = |index: usize| kernel.signature.args[index].name.clone();
-indices.zip(objects).map(|(index, memory)| Operand { index, name: name(index), memory: memory.clone() }).collect()
+    let indices = (0..args.len()).filter(|&index| matches!(args[index], Bound::Memory(_)));
+    let name = |index: usize| kernel.signature.args[index].name.clone();
+    indices
+        .zip(objects)
+        .map(|(index, memory)| Operand { index, name: name(index), memory: memory.clone() })
+        .collect()
 }
 
 fn arguments<'a>(args: &'a [Bound], objects: &'a [Memory]) -> impl Iterator<Item = Argument<'a>> {

@@ -160,19 +160,19 @@ impl Enqueue<'_> {
     ) -> Result<(Event, Mapping)> {
         self.check([("the memory object", memory.context())])?;
         let (region, work) = memory.map(flags, block)?;
-self.plan.iter().for_each(|plan| plan.maps(memory, &region));
-let mapping = memory.mapping(&region);
-let event = self.submit(command, work.map(|work| Box::new(work) as _), Subject::default);
-Ok((event.inspect_err(|_| _ = memory.unmap(mapping.pointer))?, mapping))
-}
+        self.plan.iter().for_each(|plan| plan.maps(memory, &region));
+        let mapping = memory.mapping(&region);
+        let event = self.submit(command, work.map(|work| Box::new(work) as _), Subject::default);
+        Ok((event.inspect_err(|_| _ = memory.unmap(mapping.pointer))?, mapping))
+    }
 
-/// Ends a mapping of a buffer or image.
-pub fn unmap(self, memory: &Memory, pointer: *mut u8) -> Result<Event> {
-self.check([("memobj", memory.context())])?;
-let (region, work) = memory.unmap(pointer)?;
-self.plan.iter().for_each(|plan| plan.unmaps(memory, &region));
-self.submit(CommandType::UnmapMemObject, work.map(|work| Box::new(work) as _), Subject::default)
-}
+    /// Ends a mapping of a buffer or image.
+    pub fn unmap(self, memory: &Memory, pointer: *mut u8) -> Result<Event> {
+        self.check([("memobj", memory.context())])?;
+        let (region, work) = memory.unmap(pointer)?;
+        self.plan.iter().for_each(|plan| plan.unmaps(memory, &region));
+        self.submit(CommandType::UnmapMemObject, work.map(|work| Box::new(work) as _), Subject::default)
+    }
 
     /// # Safety
     /// `host` must be writable until the command has ended.
@@ -237,7 +237,7 @@ self.submit(CommandType::UnmapMemObject, work.map(|work| Box::new(work) as _), S
 
     fn transfer(self, command: CommandType, transfer: Transfer) -> Result<Event> {
         self.plan.iter().for_each(|plan| plan.transfers(&transfer, self.blocking));
-let bytes = transfer.bytes() as u64;
+        let bytes = transfer.bytes() as u64;
         self.submit(command, Some(Box::new(transfer)), || Subject::Transfer { bytes })
     }
 }

@@ -5,12 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Queue;
 use super::order::Role;
+use crate::check::Plan;
 use crate::event::graph::{Builder, Edge, Milestone};
 use crate::event::{self, Details, Fired, Stamps, Timing};
-use crate::check::Plan;
-use crate::shake::stage;
 use crate::observe::{self, Note, Subject};
 use crate::scheduler::{self, Work};
+use crate::shake::stage;
 use crate::{CommandType, Context, Event, Memory, Result, ensure};
 
 /// A command in the making, from [`Queue::enqueue`].
@@ -22,9 +22,9 @@ pub struct Enqueue<'a> {
     pub(super) queue: &'a Queue,
     wait_list: &'a [Event],
     pub(super) blocking: bool,
-/// Where the checker, if it is on, is told what the command touches.
-pub(super) plan: Option<Arc<Plan>>,
-profiled: bool,
+    /// Where the checker, if it is on, is told what the command touches.
+    pub(super) plan: Option<Arc<Plan>>,
+    profiled: bool,
     observed: bool,
     stamps: Stamps,
 }
@@ -34,7 +34,15 @@ impl<'a> Enqueue<'a> {
         let (profiled, observed) = (queue.0.profiling.load(Relaxed), observe::timing());
         let stamps = Stamps::queued(if profiled { Timing::All } else { observed });
         let plan = Plan::new(Some(&queue.0.clock));
-Self { queue, wait_list: &[], blocking: false, plan, profiled, observed: observed != Timing::None, stamps }
+        Self {
+            queue,
+            wait_list: &[],
+            blocking: false,
+            plan,
+            profiled,
+            observed: observed != Timing::None,
+            stamps,
+        }
     }
 
     /// Makes the command wait for these events. If one of them fails, the command is aborted.
@@ -65,8 +73,6 @@ Self { queue, wait_list: &[], blocking: false, plan, profiled, observed: observe
         self.check(objects.iter().map(|object| ("a memory object", object.context())))?;
         self.submit(CommandType::MigrateMemObjects, None, Subject::default)
     }
-
-    
 
     /// Checks that the named objects and the wait list are of the queue's context.
     pub(super) fn check<'o>(&self, objects: impl IntoIterator<Item = (&'o str, &'o Context)>) -> Result<()> {
@@ -144,7 +150,7 @@ Self { queue, wait_list: &[], blocking: false, plan, profiled, observed: observe
         tracing::debug!(target: "oxalis::event", event = event.id(), queue = queue.lane.id, command = command.map_or("join", CommandType::name), "enqueued");
         self.wait_list.iter().for_each(|event| builder.wait_for(&event.0, Edge::WaitList));
         stage::flush_causes(&queue.lane, self.wait_list);
-(event, builder.arm())
+        (event, builder.arm())
     }
 
     fn role(&self, command: Option<CommandType>) -> Role {

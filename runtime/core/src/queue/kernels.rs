@@ -42,7 +42,7 @@ impl Enqueue<'_> {
         buffers.iter().try_for_each(|buffer| buffer.expect_buffer("an object in mem_list"))?;
         self.check(buffers.iter().map(|buffer| ("a buffer in mem_list", buffer.context())))?;
         self.plan.iter().for_each(|plan| plan.calls_host_code(buffers));
-let work = Native { function: Mutex::new(Some(function)), _keep_alive: buffers.to_vec() };
+        let work = Native { function: Mutex::new(Some(function)), _keep_alive: buffers.to_vec() };
         self.submit(CommandType::NativeKernel, Some(Box::new(work)), || Subject::Native)
     }
 }

@@ -15,9 +15,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 pub use enqueue::Enqueue;
 use parking_lot::Mutex;
 
+use crate::check::QueueClock;
 use crate::event::graph::Milestone;
 use crate::event::host_wait;
-use crate::check::QueueClock;
 use crate::scheduler::Lane;
 use crate::shake::stage;
 use crate::{Context, Device, Result, ensure};
@@ -46,7 +46,7 @@ struct Inner {
     profiling: AtomicBool,
     lane: Arc<Lane>,
     order: Mutex<Order>,
-clock: Arc<QueueClock>,
+    clock: Arc<QueueClock>,
 }
 
 impl Queue {
@@ -63,7 +63,8 @@ impl Queue {
             device: device.clone(),
             profiling: AtomicBool::new(false),
             lane: Lane::new(NEXT_ID.fetch_add(1, Relaxed), device.compute_units() as usize),
-            order: Mutex::default(), clock: Arc::default(),
+            order: Mutex::default(),
+            clock: Arc::default(),
         }));
         queue.set_properties(properties);
         Ok(queue)

@@ -37,8 +37,8 @@ pub(crate) struct Lane {
     /// The most threads that one command may use: the device's compute units.
     pub(super) width: usize,
     /// For a policy that holds commands until a flush: the events with lower ids have had one.
-pub(crate) flushed_below: AtomicU64,
-out_of_order: AtomicBool,
+    pub(crate) flushed_below: AtomicU64,
+    out_of_order: AtomicBool,
     /// Mirrors `state`, for threads that spin.
     has_tasks: AtomicBool,
     state: Mutex<State>,
@@ -65,7 +65,8 @@ impl Lane {
         Arc::new(Self {
             id,
             width,
-            flushed_below: 0.into(), out_of_order: false.into(),
+            flushed_below: 0.into(),
+            out_of_order: false.into(),
             has_tasks: false.into(),
             state: Mutex::default(),
         })

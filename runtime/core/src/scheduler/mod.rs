@@ -49,7 +49,7 @@ pub(crate) fn is_brief(ready: &Ready) -> bool {
 
 /// Hands over a command that was ready on arrival.
 pub(crate) fn submit(ready: Ready) {
-stage::intercept(ready).into_iter().for_each(push);
+    stage::intercept(ready).into_iter().for_each(push);
 }
 
 fn push(ready: Ready) {
@@ -65,7 +65,7 @@ pub(crate) fn dispatch(fired: Fired) {
 ///
 /// Workers may still be finishing their share when this returns.
 pub(crate) fn run_here(ready: Ready) {
-stage::intercept(ready).into_iter().for_each(run_now);
+    stage::intercept(ready).into_iter().for_each(run_now);
 }
 
 /// The same for a command that a scheduling policy has had its say on.
@@ -77,7 +77,9 @@ pub(crate) fn run_now(ready: Ready) {
 /// Has a host thread work, and briefly spin, until `target` reaches `milestone`. Returns `false` if it should park.
 pub(crate) fn help_until(target: &Node, milestone: Milestone) -> bool {
     let reached = || target.has_reached(milestone);
-    if reached() { return true; }
+    if reached() {
+        return true;
+    }
     if let Some(lane) = &target.payload.lane {
         let waits_for_all = !lane.is_out_of_order() || milestone == Milestone::Retired;
         let needed = |node: &Node| {
@@ -114,10 +116,10 @@ fn hand_over(fired: Fired, keep: impl Fn(&Node) -> bool) -> Option<Ready> {
     for ready in fired {
         ready.token.node().payload.stamps.ready();
         match stage::intercept(ready) {
-Some(ready) if kept.is_none() && keep(ready.token.node()) => kept = Some(ready),
-Some(ready) => push(ready),
-None => {}
-}
+            Some(ready) if kept.is_none() && keep(ready.token.node()) => kept = Some(ready),
+            Some(ready) => push(ready),
+            None => {}
+        }
     }
     kept
 }

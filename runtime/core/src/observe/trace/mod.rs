@@ -39,10 +39,14 @@ pub(super) fn start() {
 
 fn observe(record: &Record<'_>) {
     match *record {
-Record::Event { details, note, causes, status } => write(|writer| writer.event(details, note, causes, status)),
-Record::Activity { start, end, ref activity } => write(|writer| writer.activity(start, end, activity)),
-Record::Seen { .. } => {}
-}
+        Record::Event { details, note, causes, status } => {
+            write(|writer| writer.event(details, note, causes, status))
+        }
+        Record::Activity { start, end, ref activity } => {
+            write(|writer| writer.activity(start, end, activity))
+        }
+        Record::Seen { .. } => {}
+    }
 }
 
 /// Appends what `compose` emits. A forked child opens a file of its own here.
