@@ -153,7 +153,7 @@ fn the_report_is_written_once_after_exit_handlers_and_without_a_parents_rows() {
             unsafe { libc::atexit(in_exit_handler) };
         });
     let count = |text| errors.matches(text).count();
-    let rows = ["CL_COMMAND_READ_BUFFER", "CL_COMMAND_FILL_BUFFER", "CL_COMMAND_WRITE_BUFFER"].map(count);
+    let rows = ["READ_BUFFER\n", "FILL_BUFFER\n", "WRITE_BUFFER\n"].map(count);
     assert_eq!((rows, count("Oxalis report"), count("enqueued")), ([1; 3], 3, 3), "{errors}");
 }
 

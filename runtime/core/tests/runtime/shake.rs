@@ -34,7 +34,7 @@ fn twins(program: impl Fn(&Rig, bool) -> bool) {
 #[test]
 fn a_result_is_not_there_before_a_wait() {
     twins(|rig, mistake| {
-        let result = Box::leak(Box::new(0)) as *mut u8;
+        let result = Box::into_raw(Box::new(0));
         // SAFETY: the byte is never freed.
         unsafe {
             rig.queue.enqueue().blocking(!mistake).read_buffer(&rig.buffer(&[7]), 0, 1, result).unwrap();
