@@ -172,6 +172,21 @@ impl Op {
     pub fn row(self) -> &'static Row {
         &ROWS[self as usize]
     }
+
+    /// Roughly how many cycles pass before the result can be used.
+    pub fn latency(self) -> u32 {
+        use Op::*;
+        match self {
+            Vdivps | Vdivpd | Vdivss | Vdivsd | Div | Idiv => 12,
+            Vsqrtps | Vsqrtpd | Vsqrtss | Vsqrtsd => 16,
+            Vpgatherdd | Vpgatherdq | Vpgatherqd | Vpgatherqq => 24,
+            FmaPs | FmaPd | FmaSs | FmaSd | Vpmulld | Vpermps | Vpermpd | VmovdOut | VmovqOut | Vpextrq => 4,
+            Vaddps | Vaddpd | Vaddss | Vaddsd | Vsubps | Vsubpd | Vsubss | Vsubsd => 3,
+            Vmulps | Vmulpd | Vmulss | Vmulsd | Vpmuludq | Vpmuldq | Vpmullw | Imul | ImulImm => 3,
+            Vcvtdq2ps | Vcvttps2dq | Vcvtps2dq | Vroundps | Vroundpd | Vperm2f128 | Vextractf128 => 3,
+            _ => 1,
+        }
+    }
 }
 
 instructions! {

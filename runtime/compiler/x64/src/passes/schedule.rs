@@ -1,9 +1,11 @@
-//! Reorders straight-line code that needs more registers than there are.
+//! Reorders straight-line code that needs more registers than there are, or whose independent chains of work lie too
+//! far apart for the processor to overlap them.
 //!
-//! Selection interleaves the registers of wide values, which hides latency but multiplies what is live. Code that fits
-//! is left alone, since the processor reorders it anyway. Other code is list-scheduled from the bottom up: in the
-//! original order while few values are live, and depth first beyond a threshold. Several thresholds are tried.
+//! Instructions are list-scheduled from the bottom up: each as late as its latency allows while few values are live,
+//! and depth first beyond a threshold. Several thresholds are tried, and a model of the processor chooses among them
+//! and the original order.
 
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
@@ -19,6 +21,11 @@ const OUTSIDERS: i32 = 3;
 const MARGINS: [i32; 3] = [2, 6, 16];
 /// How many of the instructions that became ready last are considered.
 const CANDIDATES: usize = 8;
+/// The processor starts this many instructions a cycle, out of a window of so many.
+const ISSUE_WIDTH: u32 = 4;
+const WINDOW: usize = 64;
+/// What a spill and its reload cost, in issue slots.
+const SPILL_SLOTS: u32 = 4;
 
 /// A value that an instruction of the run defines, or a parameter of its block.
 #[derive(Clone, Copy)]
@@ -35,6 +42,7 @@ struct Node {
     after: SmallVec<[u32; 4]>,
     /// It must directly follow the instruction before it.
     is_glued: bool,
+    latency: u32,
 }
 
 struct Graph {
@@ -99,7 +107,7 @@ impl Graph {
         let mut outsiders = [0; 2];
         let mut nodes: Vec<Node> = Vec::with_capacity(insts.len());
         for inst in insts {
-            let mut node = Node { is_glued: inst.has(TESTS), ..Node::default() };
+            let mut node = Node { is_glued: inst.has(TESTS), latency: inst.op.latency(), ..Node::default() };
             inst.uses(|reg| match &mut registers[reg.vreg()] {
                 register if register.run != end => {
                     (register.run, register.value) = (end, None);
@@ -118,21 +126,53 @@ impl Graph {
         Self { nodes, values, limits: [0, 1].map(|class| REGISTERS[class] - outsiders[class].min(OUTSIDERS)) }
     }
 
-    /// The instructions from last to first, if some order needs clearly fewer spills than the present one.
+    /// The instructions from last to first, if some order is clearly faster than the present one.
     fn better_order(&self) -> Option<Vec<u32>> {
-        let mut original = Pressure::at_end(self);
-        (0..self.nodes.len() as u32).rev().for_each(|node| original.step(node));
-        let (mut best, mut to_beat) = (None, original.spills * 3 / 4);
+        let original: Vec<u32> = (0..self.nodes.len() as u32).rev().collect();
+        let mut pressure = Pressure::at_end(self);
+        original.iter().for_each(|&node| pressure.step(node));
+        let (mut best, mut to_beat) = (None, self.time(&original, pressure.spills) * 15 / 16);
+        let strands = std::cell::LazyCell::new(|| self.strands());
         for margin in MARGINS {
-            if to_beat == 0 {
+            if to_beat <= self.nodes.len() as u32 {
                 break;
             }
-            let (order, spills) = self.schedule(self.limits.map(|limit| limit - margin));
-            if spills < to_beat {
-                (best, to_beat) = (Some(order), spills * 3 / 4);
+            let (order, spills) = self.schedule(self.limits.map(|limit| limit - margin), &strands);
+            let time = self.time(&order, spills);
+            if time < to_beat {
+                (best, to_beat) = (Some(order), time * 15 / 16);
+            }
+            if spills == 0 {
+                break;
             }
         }
         best
+    }
+
+    /// How many issue slots pass until the last instruction has entered the window.
+    fn time(&self, order: &[u32], spills: u32) -> u32 {
+        let mut finished = vec![0; self.values.len()];
+        let (mut started, mut now) = ([0; WINDOW], 0);
+        for (position, &node) in order.iter().rev().enumerate() {
+            let Node { operands, latency, .. } = &self.nodes[node as usize];
+            now = started[position % WINDOW].max(now + 1);
+            let start = operands.iter().map(|&value| finished[value as usize]).fold(now, u32::max);
+            started[position % WINDOW] = start;
+            finished[node as usize] = start + latency * ISSUE_WIDTH;
+        }
+        now + spills * SPILL_SLOTS
+    }
+
+    /// For each instruction, the latency of the longest chain from it to the end.
+    fn heights(&self) -> Vec<u32> {
+        let mut heights = vec![0; self.nodes.len()];
+        for (node, data) in self.nodes.iter().enumerate().rev() {
+            heights[node] += data.latency;
+            data.after.iter().for_each(|&earlier| {
+                heights[earlier as usize] = heights[earlier as usize].max(heights[node])
+            });
+        }
+        heights
     }
 
     /// Gives one number to instructions that are linked by vector results, as those on the same lanes of a wide value
@@ -160,7 +200,7 @@ impl Graph {
         (0..self.nodes.len() as u32).map(|node| root(&mut parents, node)).collect()
     }
 
-    fn schedule(&self, thresholds: [i32; 2]) -> (Vec<u32>, u32) {
+    fn schedule(&self, thresholds: [i32; 2], strands: &[u32]) -> (Vec<u32>, u32) {
         let mut waiting_for = vec![0u32; self.nodes.len()];
         self.nodes
             .iter()
@@ -168,16 +208,17 @@ impl Graph {
             .for_each(|&earlier| waiting_for[earlier as usize] += 1);
         let mut recent: Vec<u32> =
             (0..self.nodes.len() as u32).filter(|&node| waiting_for[node as usize] == 0).collect();
-        let strands = self.strands();
+        let heights = self.heights();
+        let entry = |node: u32| (Reverse(heights[node as usize]), node);
         recent.sort_by_key(|&node| strands[node as usize]);
-        let mut latest: BinaryHeap<u32> = recent.iter().copied().collect();
+        let mut latest: BinaryHeap<_> = recent.iter().copied().map(entry).collect();
         let mut placed = vec![false; self.nodes.len()];
         let (mut order, mut pressure) = (Vec::<u32>::with_capacity(self.nodes.len()), Pressure::at_end(self));
         while order.len() < self.nodes.len() {
             let tight = [0, 1].map(|class| pressure.counts[class] >= thresholds[class]);
             let node = match order.last() {
                 Some(&last) if self.nodes[last as usize].is_glued => last - 1,
-                _ if tight == [false; 2] => std::iter::from_fn(|| latest.pop())
+                _ if tight == [false; 2] => std::iter::from_fn(|| Some(latest.pop()?.1))
                     .find(|&node| !placed[node as usize])
                     .expect("the graph has no cycle"),
                 _ => {
@@ -197,7 +238,7 @@ impl Graph {
                 waiting_for[earlier as usize] -= 1;
                 if waiting_for[earlier as usize] == 0 {
                     recent.push(earlier);
-                    latest.push(earlier);
+                    latest.push(entry(earlier));
                 }
             }
         }

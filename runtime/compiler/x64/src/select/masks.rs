@@ -3,6 +3,7 @@
 
 use oxalis_ir::{BinaryOp, Value};
 
+use super::shuffle::distinct;
 use super::{MASK_WIDTH, Selector, Val, by_width};
 use crate::machine::{Cond, Op, Reg};
 
@@ -108,7 +109,8 @@ impl Selector<'_> {
         let all = all != inverted;
         if mask.bytes().is_multiple_of(32) {
             let op = if all { Op::Vpand } else { Op::Vpor };
-            let merged = mask.parts[1..].iter().fold(mask.reg(), |a, &b| self.b.op2(op, 32, a, b));
+            let different = distinct(mask.parts.iter().copied());
+            let merged = different[1..].iter().fold(mask.reg(), |a, &b| self.b.op2(op, 32, a, b));
             let width = if mask.width == 2 { 1 } else { mask.width };
             mask = Val::from_parts(width, 32 / width, |_| merged);
         }

@@ -1,12 +1,11 @@
-//! Register allocation: describes a function to regalloc2 and rewrites it with the answer.
-//!
-//! Afterwards every register is physical, blocks have no parameters and spills are ordinary loads and stores.
+//! Describes a function to regalloc2, and rewrites its instructions with the answer.
 
 use regalloc2::{
     Allocation, Block, Edit, InstOrEdit, InstRange, MachineEnv, Operand, PReg, PRegSet, RegClass,
     RegallocOptions,
 };
 
+use super::Assignment;
 use crate::machine::table::REG;
 use crate::machine::{
     Base, CALLEE_SAVED, Form, Function, Inst, Mem, NO_REG, Op, RAX, RDX, RSP, Reg, Rm, Transfer, VECTOR,
@@ -183,7 +182,7 @@ impl regalloc2::Function for View<'_> {
     }
 }
 
-pub fn run(function: &mut Function) {
+pub fn allocate(function: &Function) -> Assignment {
     let view = View::new(function);
     let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..Default::default() };
     let output = regalloc2::run(&view, &environment(), &options).expect("selection yields valid SSA");
@@ -199,12 +198,19 @@ pub fn run(function: &mut Function) {
         }
     };
     let blocks: Vec<Vec<Inst>> = (0..function.blocks.len())
-        .map(|block| output.block_insts_and_edits(&view, Block::new(block)).map(rewrite).collect())
+        .map(|block| {
+            output
+                .block_insts_and_edits(&view, Block::new(block))
+                .map(rewrite)
+                .filter(|inst| !is_idle(inst))
+                .collect()
+        })
         .collect();
-    for (block, insts) in function.blocks.iter_mut().zip(blocks) {
-        block.insts = insts;
-    }
-    function.frame_size = spill_base + output.num_spillslots * SLOT_BYTES;
+    Assignment { blocks, spills: spill_base..spill_base + output.num_spillslots * SLOT_BYTES }
+}
+
+fn is_idle(inst: &Inst) -> bool {
+    inst.b.reg() == Some(inst.dst) && *inst == Inst::copy(inst.b, inst.b)
 }
 
 fn assign(mut inst: Inst, mut places: impl Iterator<Item = Rm>) -> Inst {
