@@ -107,11 +107,13 @@ fn find_in(plan: &Plan<'_>, block: Block, bundles: &mut Bundles) {
         match open.iter_mut().find(|group| is_alike(&group[0])) {
             Some(group) => group.push(access),
             None => {
- // A store that began to wait earlier could sink below the load that later ones rise to.
- let is_older = |group: &mut Vec<Access>| !access.is_store && group[0].is_store && group[0].has_base_of(&access);
- open.extract_if(.., is_older).for_each(|group| close(plan, group, bundles));
- open.push(vec![access]);
-}
+                // A store that began to wait earlier could sink below the load that later ones rise to.
+                let is_older = |group: &mut Vec<Access>| {
+                    !access.is_store && group[0].is_store && group[0].has_base_of(&access)
+                };
+                open.extract_if(.., is_older).for_each(|group| close(plan, group, bundles));
+                open.push(vec![access]);
+            }
         }
         if open.len() > MAX_OPEN {
             close(plan, open.remove(0), bundles);

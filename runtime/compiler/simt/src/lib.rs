@@ -6,6 +6,7 @@ mod bundles;
 mod choice;
 mod divergence;
 mod emit;
+mod exits;
 mod flow;
 mod group;
 mod guess;

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use crate::Variant;
 use crate::bundles::{self, Bundles};
 use crate::divergence::{Divergence, Sources};
+use crate::exits;
 use crate::flow::{Flow, canonicalise};
 use crate::guess::{Guesses, guess};
 use crate::layout::Layout;
@@ -35,10 +36,31 @@ impl Prepared {
         let granules = private::interleave(&mut function);
         canonicalise(&mut function).then_some(())?;
         let mut flow = Flow::of(&function);
-        let offsets = offsets::restate(&mut function, &flow, variant.small_objects);
+let sources = sources(&function, variant, Layout::split(8, 1));
+        if exits::split_tests(&mut function, &flow, &sources) {
+ flow = Flow::of(&function);
+}
+let offsets = offsets::restate(&mut function, &flow, variant.small_objects);
         flow.find_values(&function);
         Some(Self { function, flow, variant, offsets, granules })
     }
+}
+
+/// The shapes of a kernel's ids and arguments.
+fn sources(function: &Function, variant: Variant, layout: Layout) -> Sources {
+        let id = |d: usize, known: u8| match layout.size.get(d) {
+            Some(&size) if size > 1 => Shape::Affine {
+                strides: [0, 1].map(|axis| Some(i64::from(axis == d))),
+                align: known.min(size.trailing_zeros() as u8),
+            },
+            _ => Shape::UNIFORM,
+        };
+        Sources {
+            layout,
+            local: [0, 1, 2].map(|d| id(d, u8::MAX)),
+            global: [0, 1, 2].map(|d| id(d, variant.origin_align.get(d).copied().unwrap_or(0))),
+            params: vec![Shape::UNIFORM; function.params().len()],
+        }
 }
 
 /// Which statement of its address an access uses.
@@ -76,21 +98,8 @@ impl<'a> Plan<'a> {
     /// Analyses a kernel.
     pub fn new(kernel: &'a Prepared, layout: Layout) -> Self {
         let Prepared { function, flow, variant, .. } = kernel;
-        let id = |d: usize, known: u8| match layout.size.get(d) {
-            Some(&size) if size > 1 => Shape::Affine {
-                strides: [0, 1].map(|axis| Some(i64::from(axis == d))),
-                align: known.min(size.trailing_zeros() as u8),
-            },
-            _ => Shape::UNIFORM,
-        };
-        let sources = Sources {
-            layout,
-            local: [0, 1, 2].map(|d| id(d, u8::MAX)),
-            global: [0, 1, 2].map(|d| id(d, variant.origin_align.get(d).copied().unwrap_or(0))),
-            params: vec![Shape::UNIFORM; function.params().len()],
-        };
-        let divergence = Divergence::of(function, flow, &sources);
-        let guesses = guess(function, flow, &divergence);
+        let divergence = Divergence::of(function, flow, &sources(function, *variant, layout));
+let guesses = guess(function, flow, &divergence);
         let needed = IdVec::filled(false, function.values.len());
         let mut plan = Self {
             kernel,

@@ -3,7 +3,7 @@
 //! All claims are exact in the wrapping arithmetic of the value's own type, and hold for the lanes that are on.
 //! No promise about overflow is trusted here.
 
-use oxalis_ir::{BinaryOp, CastOp, Function, Inst, Op, Scalar, Type};
+use oxalis_ir::{BinaryOp, CastOp, CompareOp, Function, Inst, Op, Scalar, Type};
 
 use crate::layout::Layout;
 
@@ -103,7 +103,10 @@ impl Shape {
         if inst.op.has_effects() {
             return Self::Varying;
         }
-        let is_index = !inst.ty.is_vector() && (inst.ty.elem.is_int() || inst.ty.elem == Scalar::Ptr);
+        if let (Op::Compare(CompareOp::Eq | CompareOp::Ne), [a, b]) = (&inst.op, operands) && a.known_strides().is_some() && a.known_strides() == b.known_strides() {
+ return Self::UNIFORM;
+}
+let is_index = !inst.ty.is_vector() && (inst.ty.elem.is_int() || inst.ty.elem == Scalar::Ptr);
         let shape = is_index.then(|| Self::of_index(function, inst, operands, layout)).flatten();
         match shape {
             Some(shape @ Self::Affine { .. }) => shape.wrapped(inst.ty),

@@ -15,6 +15,9 @@ use crate::shape::Shape;
 /// The trips that a loop is taken to make.
 const TRIPS: f32 = 32.0;
 
+/// The average cost of a branch that goes either way according to the data.
+const MISPREDICTION: f32 = 4.0;
+
 /// The size that a row of work-items is taken to have when only its alignment is known.
 const USUAL_ROW: f32 = 400.0;
 
@@ -33,6 +36,8 @@ struct Body {
 
 struct Estimate<'a> {
     plan: &'a Plan<'a>,
+/// Tells which branches differ between work-items.
+wide: &'a Plan<'a>,
     frequency: IdVec<Block, f32>,
     /// Whether the lanes in a block are seldom all on.
     sparse: IdVec<Block, bool>,
@@ -45,11 +50,10 @@ struct Estimate<'a> {
     code: f32,
 }
 
-/// The estimate, in cycles.
-pub fn cycles_per_item(plan: &Plan<'_>) -> f32 {
+/// The estimate, in cycles. `wide` has several lanes, and may be the same plan.
+pub fn cycles_per_item(plan: &Plan<'_>, wide: &Plan<'_>) -> f32 {
     let Prepared { function, flow, .. } = plan.kernel;
-    let mut estimate = Estimate {
-        plan,
+    let mut estimate = Estimate { plan, wide,
         frequency: IdVec::filled(0.0, function.blocks.len()),
         sparse: IdVec::filled(false, function.blocks.len()),
         last_use: last_uses(plan),
@@ -119,12 +123,16 @@ impl Estimate<'_> {
     }
 
     /// Whether neighbouring work-items often disagree at the end of a block.
-    fn scatters_lanes(&self, block: Block) -> bool {
-        matches!(self.plan.kernel.function[block].terminator, Terminator::Branch(condition, _)
-            if self.plan.layout.lanes() > 1 && self.plan.divergence.steps[block].parts && self.plan.guesses[condition].is_none())
-    }
+    fn is_erratic(&self, block: Block) -> bool {
+ matches!(self.plan.kernel.function[block].terminator, Terminator::Branch(condition, _)
+            if self.wide.divergence.steps[block].parts && self.wide.guesses[condition].is_none())
+}
 
-    fn weigh_block(&mut self, block: Block) {
+fn scatters_lanes(&self, block: Block) -> bool {
+ self.plan.layout.lanes() > 1 && self.is_erratic(block)
+}
+
+fn weigh_block(&mut self, block: Block) {
         let (plan, Prepared { function, flow, .. }) = (self.plan, self.plan.kernel);
         let (parent, own_mask) = (flow.parent[block], plan.divergence.steps[block].own_mask);
         let lanes = f32::from(plan.layout.lanes());
@@ -206,7 +214,7 @@ impl Estimate<'_> {
                 return Cost::new(serial(0.0).busy + 20.0, 20.0);
             }
             Op::Atomic(..) | Op::CompareExchange(_) => return serial(20.0),
-            Op::Barrier => return Cost::new(3.0 + lanes / 8.0, 0.0),
+            Op::Barrier => return Cost::new(7.0 + lanes / 8.0, 0.0),
             _ => {}
         }
         let operand = inst.args.last().map_or(inst.ty, |&arg| function.ty(arg));
@@ -245,7 +253,10 @@ impl Estimate<'_> {
         for edge in edges {
             self.frequency[edge.to] += self.frequency[block] * share;
         }
-        // Branches that go either way are sometimes mispredicted.
-        [0.0, 0.5, 1.5][if edges.len() == 2 { ways } else { 0 }]
-    }
+        match edges.len() {
+ 2 if ways == 2 && self.is_erratic(block) => MISPREDICTION,
+ 2 => 0.5,
+ _ => 0.0,
+}
+}
 }

@@ -61,6 +61,7 @@ pub fn cost(plan: &Plan<'_>, access: Value, masked: bool) -> Cost {
     let (inst, layout) = (&plan.kernel.function[access], plan.layout);
     let (ty, shape, pattern) = (plan.data_type(access), address_shape(plan, access), pattern(plan, access));
     let is_store = !inst.op.is_load();
+let is_global = inst.op.mem().is_some_and(|mem| mem.space == Space::Global);
     if let Some(None) = plan.bundles.get(&access) {
         return Cost::new(0.0, 10.0);
     }
@@ -85,15 +86,14 @@ pub fn cost(plan: &Plan<'_>, access: Value, masked: bool) -> Cost {
             let moves = registers(ty.elem, u32::from(row) * spread.unsigned_abs() as u32);
             moves * if masked && is_store { 8.0 } else { plain } + sorting(spread.abs() as f32)
         }
-        _ if masked => lanes * count * if is_store { 3.0 } else { 2.2 },
+        _ if masked => lanes * count * if is_store { 3.0 } else if is_global { 2.2 } else { 1.4 },
         Pattern::Scattered => lanes * (0.7 + plain * item) + sorting(count),
         _ => lanes * (0.3 + plain * item) + sorting(count),
     };
     if shape == Shape::Varying && pattern != Pattern::Scattered && layout.lanes() > 1 {
         busy += 1.5 + 0.2 * busy;
     }
-    if inst.op.mem().is_some_and(|mem| mem.space == Space::Global) {
-        busy += cache_misses(plan, access, pattern, lanes, lanes * ty.bytes() as f32);
+    if is_global { busy += cache_misses(plan, access, pattern, lanes, lanes * ty.bytes() as f32);
     }
     let is_plain = matches!(pattern, Pattern::Shared | Pattern::Close(_) | Pattern::Interleaved);
     Cost::new(busy * f32::from(rows), if is_plain { 7.0 } else { 22.0 })
@@ -111,9 +111,9 @@ fn cache_misses(plan: &Plan<'_>, access: Value, pattern: Pattern, lanes: f32, by
     match pattern {
         // More streams than the cache has ways evict each other.
         Pattern::Strided | Pattern::Scattered => {
-            lanes * (lanes / 8.0 - 1.0).max(0.0) * 0.5 + if leaps { 3.0 * lanes } else { 0.0 }
+            lanes * ((lanes / 16.0 - 1.0).max(0.0) * 0.5 + if leaps { 5.0 } else { 0.0 })
         }
-        _ if leaps => 2.0 + (bytes / LINE).max(1.0),
+        _ if leaps => 5.0 + (bytes / LINE).max(1.0),
         _ => 0.0,
     }
 }

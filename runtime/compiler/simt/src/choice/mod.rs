@@ -44,7 +44,8 @@ pub fn choose(kernel: &Prepared, shape: CodeShape) -> (Option<Plan<'_>>, Vec<Rem
     let mut best: Option<(Plan<'_>, f32)> = None;
     for layout in layouts {
         let plan = Plan::new(kernel, layout);
-        let cycles = cost::cycles_per_item(&plan);
+        let cycles = cost::cycles_per_item(&plan, &plan);
+if std::env::var_os("SIMT_COST").is_some() { eprint!("{:?}{}={cycles:.2} ", layout.size, if layout.packed {"p"} else {""}); }
         if best.as_ref().is_none_or(|&(_, least)| cycles < MARGIN * least) {
             best = Some((plan, cycles));
         }
@@ -52,7 +53,8 @@ pub fn choose(kernel: &Prepared, shape: CodeShape) -> (Option<Plan<'_>>, Vec<Rem
     let Some((plan, cycles)) = best else {
         return (None, remark(format!("one work-item at a time, each with {frame} bytes of private memory")));
     };
-    let scalar = cost::cycles_per_item(&Plan::new(kernel, Layout::SCALAR));
+    let scalar = cost::cycles_per_item(&Plan::new(kernel, Layout::SCALAR), &plan);
+if std::env::var_os("SIMT_COST").is_some() { eprintln!("scalar={scalar:.2} COST"); }
     let (gain, side_by_side) = (scalar / cycles, describe(plan.layout));
     let is_wide = shape != CodeShape::Auto || cycles < MARGIN * scalar;
     let mut remarks = remark(match is_wide {

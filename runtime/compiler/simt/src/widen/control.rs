@@ -135,7 +135,7 @@ impl Widener<'_> {
         let gain_in = |block: Block| -> usize {
             let accesses = plan
                 .values_in(block)
-                .filter(|&value| matches!(self.source[value].op, Op::Load(_) | Op::Store(_)));
+                .filter(|&value| self.source[value].op.mem().is_some());
             let varying =
                 accesses.filter(|&access| !plan.shape_at(self.source[access].args[0], block).is_uniform());
             varying.map(|access| if self.is_consecutive(access) { 1 } else { WORTH_A_COPY }).sum()

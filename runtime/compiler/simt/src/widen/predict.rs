@@ -66,11 +66,14 @@ impl Widener<'_> {
             |value: Value| plan.divergence.loop_left(&plan.kernel.flow, value, self.block).is_some();
         let is_plain =
             |&arg: &Value| self.source.ty(arg) == inst.ty && !is_left(arg) && plan.guesses[arg].is_some();
-        let (&Op::Binary(op, _), &[a, b]) = (&inst.op, &inst.args[..]) else { return None };
+        let (&Op::Binary(op, _), &[mut a, mut b]) = (&inst.op, &inst.args[..]) else { return None };
         if is_left(value) || !inst.args.iter().all(is_plain) || inst.ty.bytes() < 4 {
             return None;
         }
-        let (stride, other) = (plan.guesses[a]?, plan.guesses[b]?);
+        if op.is_commutative() && plan.guesses[a] == Some(0) && plan.guesses[b] != Some(0) {
+(a, b) = (b, a);
+}
+let (stride, other) = (plan.guesses[a]?, plan.guesses[b]?);
         let is_linear =
             matches!(op, Add | Sub) || matches!(op, Mul | Shl) && self.source.as_constant(b).is_some();
         let is_clamp = matches!(op, SMin | SMax | UMin | UMax) && other == 0;
@@ -140,8 +143,7 @@ impl Widener<'_> {
         let moving = usize::from(strides[0]? == [0, 0]);
         let strides = strides[moving].filter(|_| strides[1 - moving] == Some([0, 0]))?;
         let firsts = [self.first(a), self.first(b)];
-        let ends =
-            self.ends(firsts[moving], strides, matches!(op, CompareOp::SLt | CompareOp::SLe))?;
+        let ends = self.ends(firsts[moving], strides, matches!(op, CompareOp::SLt | CompareOp::SLe))?;
         if let CompareOp::Eq | CompareOp::Ne = op {
             let distance = self.out.binary(BinaryOp::Sub, firsts[1 - moving], ends.low);
             let span = self.out.binary(BinaryOp::Sub, ends.high, ends.low);
