@@ -19,7 +19,8 @@ fn compound_exit(function: &Function, flow: &Flow, block: Block) -> Option<([Val
 
 /// Returns whether anything changed. The function stays in canonical form.
 pub fn split_tests(function: &mut Function, flow: &Flow, sources: &Sources) -> bool {
-    let tests: Vec<_> = flow.order.iter().filter_map(|&block| Some((block, compound_exit(function, flow, block)?))).collect();
+    let tests: Vec<_> =
+        flow.order.iter().filter_map(|&block| Some((block, compound_exit(function, flow, block)?))).collect();
     if tests.is_empty() {
         return false;
     }

@@ -37,9 +37,15 @@ pub fn guess(function: &Function, flow: &Flow, divergence: &Divergence) -> Guess
                     None => strides.try_fold(0, |a, b| either(a, b?)),
                 };
                 stride.filter(|&stride| stride != 0)
-            } else if matches!(function[value].op, Op::Compare(_)) && function[value].args.iter().all(|&arg| divergence.shape_at(flow, arg, block) != Shape::Varying) {
- Some(0)
-} else { let operands: Option<SmallVec<[i64; 4]>> =
+            } else if matches!(function[value].op, Op::Compare(_))
+                && function[value]
+                    .args
+                    .iter()
+                    .all(|&arg| divergence.shape_at(flow, arg, block) != Shape::Varying)
+            {
+                Some(0)
+            } else {
+                let operands: Option<SmallVec<[i64; 4]>> =
                     function[value].args.iter().map(|&arg| seen_from(&guesses, arg, block)).collect();
                 operands.and_then(|operands| of_result(function, value, &operands))
             };

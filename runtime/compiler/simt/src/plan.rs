@@ -1,7 +1,7 @@
 //! All that is decided about a kernel before it is widened: what the cost model weighs and the widener follows.
 
 use oxalis_ir::cfg::Loop;
-use oxalis_ir::{Block, Function, IdVec, Op, Terminator, Type, Value};
+use oxalis_ir::{BinaryOp, Block, Function, IdVec, Op, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -36,31 +36,48 @@ impl Prepared {
         let granules = private::interleave(&mut function);
         canonicalise(&mut function).then_some(())?;
         let mut flow = Flow::of(&function);
-let sources = sources(&function, variant, Layout::split(8, 1));
+        let sources = sources(&function, variant, Layout::split(8, 1));
         if exits::split_tests(&mut function, &flow, &sources) {
- flow = Flow::of(&function);
-}
-let offsets = offsets::restate(&mut function, &flow, variant.small_objects);
+            flow = Flow::of(&function);
+        }
+        let offsets = offsets::restate(&mut function, &flow, variant.small_objects);
         flow.find_values(&function);
         Some(Self { function, flow, variant, offsets, granules })
+    }
+
+    /// What each trip adds to a loop header's parameter, if that is an integer or pointer that only counts.
+    pub fn increment(&self, param: Value) -> Option<Value> {
+        let Self { function, flow, .. } = self;
+        let id = flow.headed_by(flow.home[param])?;
+        let uncast =
+            |value: Value| if let Op::Cast(_) = function[value].op { function[value].args[0] } else { value };
+        let next = &function[uncast(flow.incoming.get(&param)?.last()?.0)];
+        let (Op::Binary(BinaryOp::Add | BinaryOp::Sub, _) | Op::PtrAdd, &[a, b]) = (&next.op, &next.args[..])
+        else {
+            return None;
+        };
+        let is_step = |&(counter, step): &(Value, Value)| {
+            uncast(counter) == param && !flow.loops.contains(id, flow.home[step])
+        };
+        [(a, b), (b, a)].into_iter().find(is_step).map(|(_, step)| step)
     }
 }
 
 /// The shapes of a kernel's ids and arguments.
 fn sources(function: &Function, variant: Variant, layout: Layout) -> Sources {
-        let id = |d: usize, known: u8| match layout.size.get(d) {
-            Some(&size) if size > 1 => Shape::Affine {
-                strides: [0, 1].map(|axis| Some(i64::from(axis == d))),
-                align: known.min(size.trailing_zeros() as u8),
-            },
-            _ => Shape::UNIFORM,
-        };
-        Sources {
-            layout,
-            local: [0, 1, 2].map(|d| id(d, u8::MAX)),
-            global: [0, 1, 2].map(|d| id(d, variant.origin_align.get(d).copied().unwrap_or(0))),
-            params: vec![Shape::UNIFORM; function.params().len()],
-        }
+    let id = |d: usize, known: u8| match layout.size.get(d) {
+        Some(&size) if size > 1 => Shape::Affine {
+            strides: [0, 1].map(|axis| Some(i64::from(axis == d))),
+            align: known.min(size.trailing_zeros() as u8),
+        },
+        _ => Shape::UNIFORM,
+    };
+    Sources {
+        layout,
+        local: [0, 1, 2].map(|d| id(d, u8::MAX)),
+        global: [0, 1, 2].map(|d| id(d, variant.origin_align.get(d).copied().unwrap_or(0))),
+        params: vec![Shape::UNIFORM; function.params().len()],
+    }
 }
 
 /// Which statement of its address an access uses.
@@ -99,7 +116,7 @@ impl<'a> Plan<'a> {
     pub fn new(kernel: &'a Prepared, layout: Layout) -> Self {
         let Prepared { function, flow, variant, .. } = kernel;
         let divergence = Divergence::of(function, flow, &sources(function, *variant, layout));
-let guesses = guess(function, flow, &divergence);
+        let guesses = guess(function, flow, &divergence);
         let needed = IdVec::filled(false, function.values.len());
         let mut plan = Self {
             kernel,

@@ -103,10 +103,13 @@ impl Shape {
         if inst.op.has_effects() {
             return Self::Varying;
         }
-        if let (Op::Compare(CompareOp::Eq | CompareOp::Ne), [a, b]) = (&inst.op, operands) && a.known_strides().is_some() && a.known_strides() == b.known_strides() {
- return Self::UNIFORM;
-}
-let is_index = !inst.ty.is_vector() && (inst.ty.elem.is_int() || inst.ty.elem == Scalar::Ptr);
+        if let (Op::Compare(CompareOp::Eq | CompareOp::Ne), [a, b]) = (&inst.op, operands)
+            && a.known_strides().is_some()
+            && a.known_strides() == b.known_strides()
+        {
+            return Self::UNIFORM;
+        }
+        let is_index = !inst.ty.is_vector() && (inst.ty.elem.is_int() || inst.ty.elem == Scalar::Ptr);
         let shape = is_index.then(|| Self::of_index(function, inst, operands, layout)).flatten();
         match shape {
             Some(shape @ Self::Affine { .. }) => shape.wrapped(inst.ty),

@@ -36,8 +36,8 @@ struct Body {
 
 struct Estimate<'a> {
     plan: &'a Plan<'a>,
-/// Tells which branches differ between work-items.
-wide: &'a Plan<'a>,
+    /// Tells which branches differ between work-items.
+    wide: &'a Plan<'a>,
     frequency: IdVec<Block, f32>,
     /// Whether the lanes in a block are seldom all on.
     sparse: IdVec<Block, bool>,
@@ -53,7 +53,9 @@ wide: &'a Plan<'a>,
 /// The estimate, in cycles. `wide` has several lanes, and may be the same plan.
 pub fn cycles_per_item(plan: &Plan<'_>, wide: &Plan<'_>) -> f32 {
     let Prepared { function, flow, .. } = plan.kernel;
-    let mut estimate = Estimate { plan, wide,
+    let mut estimate = Estimate {
+        plan,
+        wide,
         frequency: IdVec::filled(0.0, function.blocks.len()),
         sparse: IdVec::filled(false, function.blocks.len()),
         last_use: last_uses(plan),
@@ -124,15 +126,15 @@ impl Estimate<'_> {
 
     /// Whether neighbouring work-items often disagree at the end of a block.
     fn is_erratic(&self, block: Block) -> bool {
- matches!(self.plan.kernel.function[block].terminator, Terminator::Branch(condition, _)
+        matches!(self.plan.kernel.function[block].terminator, Terminator::Branch(condition, _)
             if self.wide.divergence.steps[block].parts && self.wide.guesses[condition].is_none())
-}
+    }
 
-fn scatters_lanes(&self, block: Block) -> bool {
- self.plan.layout.lanes() > 1 && self.is_erratic(block)
-}
+    fn scatters_lanes(&self, block: Block) -> bool {
+        self.plan.layout.lanes() > 1 && self.is_erratic(block)
+    }
 
-fn weigh_block(&mut self, block: Block) {
+    fn weigh_block(&mut self, block: Block) {
         let (plan, Prepared { function, flow, .. }) = (self.plan, self.plan.kernel);
         let (parent, own_mask) = (flow.parent[block], plan.divergence.steps[block].own_mask);
         let lanes = f32::from(plan.layout.lanes());
@@ -145,7 +147,7 @@ fn weigh_block(&mut self, block: Block) {
             };
             let ragged = flow.subtree(block).iter().any(|inner| self.scatters_lanes(*inner) && leaves(inner));
             self.sparse[block] |= ragged;
-            self.frequency[block] *= TRIPS * if ragged { 1.0 + 0.2 * lanes.log2() } else { 1.0 };
+            self.frequency[block] *= TRIPS * if ragged { 1.0 + 0.15 * lanes.log2() } else { 1.0 };
             self.loops[id].runs = self.frequency[block];
             self.loops[id].live = if own_mask { (lanes / 8.0).ceil() } else { 0.0 };
         }
@@ -164,7 +166,8 @@ fn weigh_block(&mut self, block: Block) {
         let Prepared { function, flow, .. } = self.plan.kernel;
         let (cost, own) = (self.cost(value, block), self.registers(value));
         let is_carried = function[value].op == Op::Param && flow.headed_by(block).is_some();
-        let (mut start, mut carried) = (0f32, is_carried.then_some(0f32));
+        let recurs = is_carried && self.plan.kernel.increment(value).is_none();
+        let (mut start, mut carried) = (0f32, recurs.then_some(0f32));
         let mut freed = 0.0;
         let merged =
             flow.incoming.get(&value).filter(|_| !is_carried).into_iter().flatten().map(|&(arg, _)| arg);
@@ -193,7 +196,15 @@ fn weigh_block(&mut self, block: Block) {
             body.chain = body.chain.max(start + cost.latency);
         }
         let spilled = (1.0 - REGISTERS / body.live.max(1.0)).max(0.0);
-        cost.busy + 0.5 * kept + if cost.busy > 0.0 { 1.5 * spilled * own } else { 0.0 }
+        // What goes round a loop in memory is stored and loaded in every trip.
+        let spills = if is_carried {
+            4.0 * own.min(body.live - REGISTERS).max(0.0)
+        } else if cost.busy > 0.0 {
+            0.7 * spilled * own
+        } else {
+            0.0
+        };
+        cost.busy + 0.5 * kept + spills
     }
 
     fn cost(&self, value: Value, block: Block) -> Cost {
@@ -254,9 +265,9 @@ fn weigh_block(&mut self, block: Block) {
             self.frequency[edge.to] += self.frequency[block] * share;
         }
         match edges.len() {
- 2 if ways == 2 && self.is_erratic(block) => MISPREDICTION,
- 2 => 0.5,
- _ => 0.0,
-}
-}
+            2 if ways == 2 && self.is_erratic(block) => MISPREDICTION,
+            2 => 0.5,
+            _ => 0.0,
+        }
+    }
 }

@@ -61,7 +61,7 @@ pub fn cost(plan: &Plan<'_>, access: Value, masked: bool) -> Cost {
     let (inst, layout) = (&plan.kernel.function[access], plan.layout);
     let (ty, shape, pattern) = (plan.data_type(access), address_shape(plan, access), pattern(plan, access));
     let is_store = !inst.op.is_load();
-let is_global = inst.op.mem().is_some_and(|mem| mem.space == Space::Global);
+    let is_global = inst.op.mem().is_some_and(|mem| mem.space == Space::Global);
     if let Some(None) = plan.bundles.get(&access) {
         return Cost::new(0.0, 10.0);
     }
@@ -86,14 +86,25 @@ let is_global = inst.op.mem().is_some_and(|mem| mem.space == Space::Global);
             let moves = registers(ty.elem, u32::from(row) * spread.unsigned_abs() as u32);
             moves * if masked && is_store { 8.0 } else { plain } + sorting(spread.abs() as f32)
         }
-        _ if masked => lanes * count * if is_store { 3.0 } else if is_global { 2.2 } else { 1.4 },
+        _ if masked => {
+            lanes
+                * count
+                * if is_store {
+                    3.0
+                } else if is_global {
+                    2.8
+                } else {
+                    1.4
+                }
+        }
         Pattern::Scattered => lanes * (0.7 + plain * item) + sorting(count),
         _ => lanes * (0.3 + plain * item) + sorting(count),
     };
     if shape == Shape::Varying && pattern != Pattern::Scattered && layout.lanes() > 1 {
         busy += 1.5 + 0.2 * busy;
     }
-    if is_global { busy += cache_misses(plan, access, pattern, lanes, lanes * ty.bytes() as f32);
+    if is_global {
+        busy += cache_misses(plan, access, pattern, lanes, lanes * ty.bytes() as f32);
     }
     let is_plain = matches!(pattern, Pattern::Shared | Pattern::Close(_) | Pattern::Interleaved);
     Cost::new(busy * f32::from(rows), if is_plain { 7.0 } else { 22.0 })
@@ -104,7 +115,7 @@ fn cache_misses(plan: &Plan<'_>, access: Value, pattern: Pattern, lanes: f32, by
     let kernel = plan.kernel;
     let Some(id) = kernel.flow.loops.innermost(kernel.flow.home[access]) else {
         // Most likely the data streams through once.
-        return if pattern == Pattern::Shared && lanes > 1.0 { 0.0 } else { bytes / 16.0 };
+        return if pattern == Pattern::Shared && lanes > 1.0 { 0.0 } else { bytes / 10.0 };
     };
     let leaps =
         step(kernel, id, kernel.function[access].args[0], 8).is_none_or(|step| step.abs() > LINE as i64);
@@ -128,12 +139,7 @@ fn step(kernel: &Prepared, id: Loop, value: Value, depth: u32) -> Option<i64> {
     let of = |index: usize| step(kernel, id, inst.args[index], depth - 1);
     let constant = |value: Value| Some(function.ty(value).elem.signed(function.as_constant(value)?));
     match inst.op {
-        Op::Param if flow.headed_by(flow.home[value]).is_some() => {
-            let next = &function[flow.incoming[&value].last()?.0];
-            let counts =
-                matches!(next.op, Op::Binary(BinaryOp::Add, _) | Op::PtrAdd) && next.args.contains(&value);
-            if counts { constant(next.args[1]) } else { Some(0) }
-        }
+        Op::Param => kernel.increment(value).map_or(Some(0), constant),
         Op::PtrAdd | Op::Binary(BinaryOp::Add | BinaryOp::Sub, _) => of(0)?.checked_add(of(1)?),
         Op::Binary(BinaryOp::Mul, _) => match (of(0)?, of(1)?) {
             (0, 0) => Some(0),

@@ -11,7 +11,7 @@ use crate::layout::Layout;
 use crate::plan::{Plan, Prepared};
 use crate::{CodeShape, Remark};
 
-/// A layout must beat those before it by this factor, which pays for its larger code.
+/// A layout must beat those before it by this factor for each doubling of the lanes, which pays for its larger code.
 const MARGIN: f32 = 0.93;
 
 /// Kernels with more instructions than this are planned for few layouts, to keep builds fast.
@@ -45,8 +45,7 @@ pub fn choose(kernel: &Prepared, shape: CodeShape) -> (Option<Plan<'_>>, Vec<Rem
     for layout in layouts {
         let plan = Plan::new(kernel, layout);
         let cycles = cost::cycles_per_item(&plan, &plan);
-if std::env::var_os("SIMT_COST").is_some() { eprint!("{:?}{}={cycles:.2} ", layout.size, if layout.packed {"p"} else {""}); }
-        if best.as_ref().is_none_or(|&(_, least)| cycles < MARGIN * least) {
+        if best.as_ref().is_none_or(|(other, least)| cycles < margin(other.layout, layout) * least) {
             best = Some((plan, cycles));
         }
     }
@@ -54,7 +53,6 @@ if std::env::var_os("SIMT_COST").is_some() { eprint!("{:?}{}={cycles:.2} ", layo
         return (None, remark(format!("one work-item at a time, each with {frame} bytes of private memory")));
     };
     let scalar = cost::cycles_per_item(&Plan::new(kernel, Layout::SCALAR), &plan);
-if std::env::var_os("SIMT_COST").is_some() { eprintln!("scalar={scalar:.2} COST"); }
     let (gain, side_by_side) = (scalar / cycles, describe(plan.layout));
     let is_wide = shape != CodeShape::Auto || cycles < MARGIN * scalar;
     let mut remarks = remark(match is_wide {
@@ -65,6 +63,10 @@ if std::env::var_os("SIMT_COST").is_some() { eprintln!("scalar={scalar:.2} COST"
     });
     remarks.extend(slow_spots(&plan));
     (is_wide.then_some(plan), remarks)
+}
+
+fn margin(old: Layout, new: Layout) -> f32 {
+    MARGIN.powi((new.lanes() / old.lanes()).max(2).ilog2() as i32)
 }
 
 fn describe(layout: Layout) -> String {

@@ -133,9 +133,7 @@ impl Widener<'_> {
     fn takes_copy(&mut self, root: Block) -> bool {
         let (plan, flow) = (self.plan, &self.plan.kernel.flow);
         let gain_in = |block: Block| -> usize {
-            let accesses = plan
-                .values_in(block)
-                .filter(|&value| self.source[value].op.mem().is_some());
+            let accesses = plan.values_in(block).filter(|&value| self.source[value].op.mem().is_some());
             let varying =
                 accesses.filter(|&access| !plan.shape_at(self.source[access].args[0], block).is_uniform());
             varying.map(|access| if self.is_consecutive(access) { 1 } else { WORTH_A_COPY }).sum()

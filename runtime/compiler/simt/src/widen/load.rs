@@ -76,22 +76,26 @@ impl Widener<'_> {
         let first_new = self.out.blocks.len();
         let run = self.recompute_indices(run);
         let parts = match run.address {
- Address::Indexed(base, indices) if ty.is_vector() || ty.bytes() < 4 || run.mask.is_none() && run.lanes > 8 => self.load_serially(mem, base, indices, ty),
- _ => self.load_run(mem, run, ty),
-};
-self.mark_cold(otherwise, first_new);
+            Address::Indexed(base, indices)
+                if ty.is_vector() || ty.bytes() < 4 || run.mask.is_none() && run.lanes > 8 =>
+            {
+                self.load_serially(mem, base, indices, ty)
+            }
+            _ => self.load_run(mem, run, ty),
+        };
+        self.mark_cold(otherwise, first_new);
         self.out.jump(join, &parts);
         self.out.block = join;
         parts.into_iter().map(|part| self.out.function.add_param(join, self.out.function.ty(part))).collect()
     }
 
     /// Marks a block as cold, along with all those added since the function had `count`.
-fn mark_cold(&mut self, block: Block, count: usize) {
- self.out[block].cold = true;
- self.out.blocks.values_mut().skip(count).for_each(|data| data.cold = true);
-}
+    fn mark_cold(&mut self, block: Block, count: usize) {
+        self.out[block].cold = true;
+        self.out.blocks.values_mut().skip(count).for_each(|data| data.cold = true);
+    }
 
-fn load_run(&mut self, mem: Mem, run: Run, ty: Type) -> Parts {
+    fn load_run(&mut self, mem: Mem, run: Run, ty: Type) -> Parts {
         let stride = self.known_stride(run);
         if let (Address::Strided(pointer, _), Some(0)) = (run.address, stride) {
             return self.load_shared(mem, pointer, run, ty);

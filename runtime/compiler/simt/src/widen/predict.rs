@@ -71,9 +71,9 @@ impl Widener<'_> {
             return None;
         }
         if op.is_commutative() && plan.guesses[a] == Some(0) && plan.guesses[b] != Some(0) {
-(a, b) = (b, a);
-}
-let (stride, other) = (plan.guesses[a]?, plan.guesses[b]?);
+            (a, b) = (b, a);
+        }
+        let (stride, other) = (plan.guesses[a]?, plan.guesses[b]?);
         let is_linear =
             matches!(op, Add | Sub) || matches!(op, Mul | Shl) && self.source.as_constant(b).is_some();
         let is_clamp = matches!(op, SMin | SMax | UMin | UMax) && other == 0;

@@ -1,6 +1,8 @@
 //! Runs what has no vector form in a loop over the lanes that are on: calls, atomics and block copies.
 
-use oxalis_ir::{Args, AtomicOp, BinaryOp, CastOp, CompareOp, Inst, Mem, Op, Scalar, Space, Type, UnaryOp, Value};
+use oxalis_ir::{
+    Args, AtomicOp, BinaryOp, CastOp, CompareOp, Inst, Mem, Op, Scalar, Space, Type, UnaryOp, Value,
+};
 use smallvec::SmallVec;
 
 use super::Widener;
@@ -107,28 +109,30 @@ impl Widener<'_> {
     }
 
     fn fetch(&mut self, operand: Operand, lane: Value) -> Value {
- match operand {
-  Operand::Uniform(value) => value,
-  Operand::Table(table) => self.read_lane(table, lane),
-  Operand::Indexed(base, table) => {
-   let index = self.read_lane(table, lane);
-   self.displaced(base, index, 0)
-  }
- }
-}
+        match operand {
+            Operand::Uniform(value) => value,
+            Operand::Table(table) => self.read_lane(table, lane),
+            Operand::Indexed(base, table) => {
+                let index = self.read_lane(table, lane);
+                self.displaced(base, index, 0)
+            }
+        }
+    }
 
-/// Loads in a loop, which is slower than a gather but much less code.
-pub(super) fn load_serially(&mut self, mem: Mem, base: Value, indices: Value, ty: Type) -> Parts {
- let (address, result) = (Operand::Indexed(base, self.spill(0, &[indices])), self.table(1, ty));
- self.for_each_lane(&[address], Some(result), 1, |this, args| this.out.load(mem, ty, args[0]))
-}
+    /// Loads in a loop, which is slower than a gather but much less code.
+    pub(super) fn load_serially(&mut self, mem: Mem, base: Value, indices: Value, ty: Type) -> Parts {
+        let (address, result) = (Operand::Indexed(base, self.spill(0, &[indices])), self.table(1, ty));
+        self.for_each_lane(&[address], Some(result), 1, |this, args| this.out.load(mem, ty, args[0]))
+    }
 
-/// Runs `body` on the operands of each lane that is on, of which there is one at least. With all lanes on,
-/// each trip of the loop serves `unroll` of them.
+    /// Runs `body` on the operands of each lane that is on, of which there is one at least. With all lanes on,
+    /// each trip of the loop serves `unroll` of them.
     fn for_each_lane(
         &mut self,
         operands: &[Operand],
-        result: Option<Table>, unroll: u8, mut body: impl FnMut(&mut Self, &[Value]) -> Value,
+        result: Option<Table>,
+        unroll: u8,
+        mut body: impl FnMut(&mut Self, &[Value]) -> Value,
     ) -> Parts {
         let all = match self.mask {
             Some(mask) => self.out.push(Op::MaskBits, Type::I64, &[mask]),
@@ -138,21 +142,21 @@ pub(super) fn load_serially(&mut self, mem: Mem, base: Value, indices: Value, ty
         let header = next_block(&mut self.out);
         let now = state.get(&mut self.out);
         let (first, step) = match self.mask {
- Some(_) => (self.out.unary(UnaryOp::Ctz, now), 1),
- None => (now, unroll.min(self.lanes())),
-};
-for index in 0..step {
- let lane = self.out.binary_constant(BinaryOp::Add, first, index.into());
- let args: Args = operands.iter().map(|&operand| self.fetch(operand, lane)).collect();
- let value = body(self, &args);
- if let Some(table) = result {
-  for component in 0..table.ty.lanes {
-   let scalar = self.out.extract(value, component);
-   self.write_cell(table, component, Some(lane), scalar);
-  }
- }
-}
-let (next, end) = if self.mask.is_some() {
+            Some(_) => (self.out.unary(UnaryOp::Ctz, now), 1),
+            None => (now, unroll.min(self.lanes())),
+        };
+        for index in 0..step {
+            let lane = self.out.binary_constant(BinaryOp::Add, first, index.into());
+            let args: Args = operands.iter().map(|&operand| self.fetch(operand, lane)).collect();
+            let value = body(self, &args);
+            if let Some(table) = result {
+                for component in 0..table.ty.lanes {
+                    let scalar = self.out.extract(value, component);
+                    self.write_cell(table, component, Some(lane), scalar);
+                }
+            }
+        }
+        let (next, end) = if self.mask.is_some() {
             let below = self.out.binary_constant(BinaryOp::Add, now, u64::MAX);
             (self.out.binary(BinaryOp::And, now, below), 0)
         } else {
@@ -181,7 +185,9 @@ let (next, end) = if self.mask.is_some() {
             return self.combined_atomic(inst, op, pointer, operand, result);
         }
         let is_quick = matches!(inst.op, Op::Atomic(_, mem) if mem.space == Space::Local);
-self.for_each_lane(&operands, result, if is_quick { 8 } else { 1 }, |this, args| this.out.push(inst.op.clone(), inst.ty, args))
+        self.for_each_lane(&operands, result, if is_quick { 8 } else { 1 }, |this, args| {
+            this.out.push(inst.op.clone(), inst.ty, args)
+        })
     }
 
     /// Combines the lanes' operands for one place first, so that the chunk needs one atomic operation.
