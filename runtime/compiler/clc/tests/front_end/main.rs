@@ -1,6 +1,7 @@
 //! The front end through its public functions. What programs compute is tested through the API.
 
 mod diagnostics;
+mod generated;
 mod kernels;
 mod library;
 mod limits;
