@@ -68,6 +68,8 @@ POLYNOMIALS = [
                both(3, 7, 0, 0.02944)),
     Polynomial("sin_tail", "(sin r - r) / r^3, where x = r^2", of_root(lambda r: (mp.sin(r) - r) / r**3),
                lambda x: x, {"float": (3, 0, 0.63), "double": (6, 0, 0.617)}),
+    Polynomial("wide_sin_tail", "(sin r - r) / r^3, where x = r^2", of_root(lambda r: (mp.sin(r) - r) / r**3),
+               of_root(lambda r: r**3 / mp.sin(r)), {"float": (4, 0, 2.47)}),
     Polynomial("cos_tail", "(cos r - 1) / r^2, where x = r^2", of_root(lambda r: (mp.cos(r) - 1) / r**2),
                lambda x: x, {"float": (4, 0, 0.63), "double": (7, 0, 0.617)}),
     Polynomial("atan_tail", "(atan r - r) / r^3, where x = r^2", of_root(lambda r: (mp.atan(r) - r) / r**3),

@@ -17,9 +17,13 @@ $B isnormal($T x) { return (__ir_fabs(x) >= ${min}) & (__ir_fabs(x) < ${inf}); }
 $B signbit($T x) { return as_$I(x) < 0; }
 $T bitselect($T a, $T b, $T c) { return as_$T(bitselect(as_$U(a), as_$U(b), as_$U(c))); }
 
-@ E=signed N=any
+@ E=signed N=-,2,3
 int any($T x) { return ($[|x$.]) < 0; }
 int all($T x) { return ($[&x$.]) < 0; }
+
+@ E=signed N=4,8,16
+int any($T x) { return any(x.lo | x.hi); }
+int all($T x) { return all(x.lo & x.hi); }
 
 @ E=integer N=any
 $T bitselect($T a, $T b, $T c) { return a ^ ((a ^ b) & c); }

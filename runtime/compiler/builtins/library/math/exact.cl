@@ -99,5 +99,6 @@ $T fmod($T x, $T y) {
 $T ldexp($T x, int n) { return ldexp(x, (int$N)n); }
 
 // Whether a comparison holds in any lane.
-@ E=int,long N=any
-int __any($T holds) { return ($[|holds$.]) != 0; }
+@ E=int,long N=vector
+int __any($T holds) { return any(holds); }
+int __any(int holds) { return holds; }

@@ -63,7 +63,7 @@ $T atanh($T x) {
     return __flip_sign(0.5f * log1p((a + a) / (1 - a)), x);
 }
 
-// ln x as the result plus *low, good to about ten bits more than the type holds. With s = f / (2 + f),
+// ln x as the result plus *low, with bits to spare for the largest finite power. With s = f / (2 + f),
 // ln(1 + f) is 2s + 2s^3 / 3 + ..., and the first two terms carry their rounding errors along.
 $T __long_log($T x, $T *low) {
     $T e;
@@ -71,11 +71,14 @@ $T __long_log($T x, $T *low) {
     $T inverse = 1 / (2 + f), s = f * inverse;
     $T s_low = __ir_fma(-s, f, __ir_fma(s, -2, f)) * inverse;
     $T square = s * s, cube = square * s;
-    $T cube_low = __ir_fma(__ir_fma(s, s, -square), s, __ir_fma(square, s, -cube));
 
     $T first = __ir_fma(cube, ${two_thirds}, s + s);
     $T rest = __ir_fma(cube, ${two_thirds}, s + s - first);
-    rest = __ir_fma(s_low + s_low, 1 + square, __ir_fma(cube_low, ${two_thirds}, rest));
+    if (${bits} == 64) {
+        $T cube_low = __ir_fma(__ir_fma(s, s, -square), s, __ir_fma(square, s, -cube));
+        rest = __ir_fma(cube_low, ${two_thirds}, rest);
+    }
+    rest = __ir_fma(s_low, __ir_fma(square, 2, 2), rest);
     rest = __ir_fma(cube, __ir_fma(square, __atanh_tail(square), ${two_thirds_low}), rest);
 
     $T whole = e * ${ln_2_short}, second = whole + first;

@@ -26,16 +26,20 @@ $T native_log($T x) { return native_log2(x) * ${ln_2}; }
 $T native_log10($T x) { return native_log2(x) * ${log10_2}; }
 $T native_powr($T x, $T y) { return native_exp2(y * native_log2(x)); }
 
+// The sine of x minus n half turns, negated if the integer in the low bits of `shifted` is odd.
+$T __native_sine($T x, $T n, $T shifted) {
+    $T r = __ir_fma(n, -2 * ${half_pi_low}, __ir_fma(n, -2 * ${half_pi}, x)), square = r * r;
+    return __flip_sign(__ir_fma(r * square, __wide_sin_tail(square), r), as_$T(as_$U(shifted) << 31));
+}
+
 $T native_sin($T x) {
-    $U turns;
-    $T r = __reduce(x, &turns);
-    return __sine(r, turns);
+    $T shifted = __ir_fma(x, ${two_over_pi} / 2, ${rounder});
+    return __native_sine(x, shifted - ${rounder}, shifted);
 }
 
 $T native_cos($T x) {
-    $U turns;
-    $T r = __reduce(x, &turns);
-    return __sine(r, turns + 1);
+    $T shifted = __ir_fma(x, ${two_over_pi} / 2, 0.5f) + ${rounder};
+    return __native_sine(x, shifted - ${rounder} - 0.5f, shifted);
 }
 
 $T native_tan($T x) { return native_sin(x) / native_cos(x); }

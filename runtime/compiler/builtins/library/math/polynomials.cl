@@ -104,6 +104,14 @@ $T __sin_tail($T x) {
     return __ir_fma(p, x, -0x1.555544p-3f);
 }
 
+// (sin r - r) / r^3, where x = r^2, on [0, 2.47]. Error 2^-27.3.
+$T __wide_sin_tail($T x) {
+    $T p = 0x1.5dc848p-19f;
+    p = __ir_fma(p, x, -0x1.9f70eap-13f);
+    p = __ir_fma(p, x, 0x1.110edap-7f);
+    return __ir_fma(p, x, -0x1.55554cp-3f);
+}
+
 // (cos r - 1) / r^2, where x = r^2, on [0, 0.63]. Error 2^-33.1.
 $T __cos_tail($T x) {
     $T p = 0x1.99e0e8p-16f;
