@@ -1,5 +1,6 @@
 //! Contexts.
 
+use crate::boundary::handle::census;
 use crate::boundary::{
     Code, Handle, List, Properties, Ref, Reply, Result, UserData, ensure, entry_points, object, publish,
     required,
@@ -39,6 +40,19 @@ pub fn owner_of(handle: Handle) -> Option<oxalis_core::Context> {
         .or_else(|| Some(Ref::<Kernel>::find(handle)?.program.context.clone()))
         .or_else(|| Some(Ref::<Event>::find(handle)?.context().clone()))?;
     Some(context.core.clone())
+}
+
+/// Counts the objects that the application has not released, for the checker's note at exit.
+fn unreleased() -> Vec<(&'static str, usize)> {
+    vec![
+        census::<Context>(),
+        census::<Queue>(),
+        census::<Memory>(),
+        census::<Sampler>(),
+        census::<Program>(),
+        census::<Kernel>(),
+        census::<Event>(),
+    ]
 }
 
 entry_points!(
@@ -97,6 +111,7 @@ fn create(
     let devices =
         check_properties(&properties).and(devices).inspect_err(|error| notify(&error.to_string()))?;
     let devices = device::distinct(devices);
+    oxalis_core::check::set_census(unreleased);
     let core = oxalis_core::Context::with_notify(&device::cores(&devices), notify)?;
     Ok(publish(Context { core, devices, properties: properties.0.to_vec() }))
 }

@@ -15,13 +15,7 @@ pub struct Queue {
     properties: Vec<cl_queue_properties>,
 }
 
-object!(
-    Queue,
-    cl_command_queue,
-    InvalidCommandQueue,
-    clRetainCommandQueue,
-    clReleaseCommandQueue(command_queue)
-);
+object!(Queue, cl_command_queue, InvalidCommandQueue);
 
 entry_points!(
     fn clCreateCommandQueueWithProperties(
@@ -72,9 +66,17 @@ entry_points!(
         Ok(())
     }
 
-    /// Every enqueue flushes.
-    #[allow(unused_variables)]
+    fn clRetainCommandQueue(command_queue: Ref<Queue>) -> Result<()> {
+        command_queue.retain()
+    }
+
+    fn clReleaseCommandQueue(command_queue: Ref<Queue>) -> Result<()> {
+        command_queue.core.flush();
+        command_queue.release()
+    }
+
     fn clFlush(command_queue: Ref<Queue>) -> Result<()> {
+        command_queue.core.flush();
         Ok(())
     }
 

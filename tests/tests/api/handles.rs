@@ -111,3 +111,20 @@ fn the_reference_count_is_the_applications_alone() {
     let _second = buffer.retain().unwrap();
     assert_eq!(count(), 2);
 }
+
+#[test]
+fn the_checker_is_told_of_stale_and_leaked_handles() {
+    let name = "handles::the_checker_is_told_of_stale_and_leaked_handles";
+    let Some(report) = crate::process::alone_with(name, &[("OXALIS_CHECK", "1")], || {
+        let context = Context::new(&device()).unwrap();
+        let stale = context.empty_buffer(4).unwrap().raw();
+        std::mem::forget(context.empty_buffer(4).unwrap());
+        assert_code!(CL_INVALID_MEM_OBJECT, clRetainMemObject(stale));
+        assert_code!(CL_INVALID_EVENT, clRetainEvent(context.raw()));
+    }) else {
+        return;
+    };
+    assert!(report.contains("clRetainMemObject is given a stale handle"), "{report}");
+    assert!(!report.contains("clRetainEvent"), "{report}");
+    assert!(report.lines().any(|line| line.ends_with("not released at exit: 1 cl_mem")), "{report}");
+}

@@ -5,12 +5,15 @@ use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Runs the test `name` again in a process of its own, where it does `body`.
-pub fn alone_with(name: &str, variables: &[(&str, &str)], body: impl FnOnce()) {
+///
+/// Gives that process's standard error in the parent, and nothing in the process itself.
+pub fn alone_with(name: &str, variables: &[(&str, &str)], body: impl FnOnce()) -> Option<String> {
     const MARK: &str = "API_TEST_ALONE";
     if std::env::var_os(MARK).is_some() {
         // SIGALRM turns a hang into a failure.
         unsafe { libc::alarm(120) };
-        return body();
+        body();
+        return None;
     }
     let mut command = Command::new(std::env::current_exe().unwrap());
     let output =
@@ -21,6 +24,7 @@ pub fn alone_with(name: &str, variables: &[(&str, &str)], body: impl FnOnce()) {
         "{}\n{printed}{errors}",
         output.status
     );
+    Some(errors.into_owned())
 }
 
 pub fn alone(name: &str, body: impl FnOnce()) {

@@ -66,6 +66,9 @@ fn report(name: &str, error: &Error, handles: &[Handle]) -> i32 {
     let _ = catch_unwind(|| {
         oxalis_core::init();
         tracing::warn!(target: "oxalis::api", "{message}");
+        if super::handle::met_stale_handle() {
+            oxalis_core::check::stale_handle(name, error.message());
+        }
         if let Some(context) = handles.iter().find_map(|&handle| crate::context::owner_of(handle)) {
             context.notify(&message);
         }

@@ -165,6 +165,25 @@ impl<T: Object> Slot<T> {
     }
 }
 
+/// The name of a kind, and how many of its objects the application still holds references to.
+pub fn census<T: Object>() -> (&'static str, usize) {
+    let chunks = POOLS[T::KIND as usize].iter().map_while(OnceLock::get);
+    let addresses = chunks.flat_map(|chunk| {
+        (0..chunk.used.load(Acquire)).map(|index| chunk.start + index * size_of::<Slot<T>>())
+    });
+    (
+        T::NAME,
+        addresses.filter_map(Slot::<T>::at).filter(|slot| slot.counts.load(Relaxed) >= REFERENCE).count(),
+    )
+}
+
+thread_local!(static STALE: Cell<bool> = const { Cell::new(false) });
+
+/// Whether this thread's failing call is failing for a released handle. Asking resets it.
+pub fn met_stale_handle() -> bool {
+    STALE.take()
+}
+
 /// Keeps an object and its handle alive, without counting as a reference of the application.
 pub struct Ref<T: Object>(&'static Slot<T>);
 
@@ -200,7 +219,10 @@ impl<T: Object> Ref<T> {
     pub fn fault(handle: Handle) -> String {
         match Slot::<T>::at(handle as usize) {
             _ if handle.is_null() => format!("is NULL, not a {}", T::NAME),
-            Some(_) => format!("({handle:p}) is a {} that has been released", T::NAME),
+            Some(_) => {
+                STALE.set(true);
+                format!("({handle:p}) is a {} that has been released", T::NAME)
+            }
             None => format!("({handle:p}) is not a {} of this platform", T::NAME),
         }
     }
@@ -229,6 +251,7 @@ impl<T: Object> Ref<T> {
     pub fn release(self) -> Result<()> {
         let removed = self.0.counts.fetch_update(Release, Relaxed, |counts| counts.checked_sub(REFERENCE));
         removed.map(drop).map_err(|_| {
+            STALE.set(true);
             Error::new(T::INVALID, format!("the {} is released more often than retained", T::NAME))
         })
     }
