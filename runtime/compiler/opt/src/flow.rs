@@ -8,8 +8,14 @@ use oxalis_ir::{Block, Edge, Function, IdVec, Terminator, Value};
 
 use crate::edit::{Replacements, clear_block, is_header, uses_in};
 
-/// Tells whether anything changed.
-pub(crate) fn run(function: &mut Function) -> bool {
+/// Merging makes new passages, as in nested `&&`, so a few rounds pay.
+const MAX_ROUNDS: usize = 3;
+
+pub(crate) fn run(function: &mut Function) {
+    (0..MAX_ROUNDS).find(|_| !round(function));
+}
+
+fn round(function: &mut Function) -> bool {
     if function[Function::ENTRY].terminator.edges().is_empty() {
         return false;
     }

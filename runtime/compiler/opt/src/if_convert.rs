@@ -42,7 +42,10 @@ impl Converter<'_> {
         use BinaryOp::*;
         let op = &self.function[inst].op;
         Some(match op {
-            Op::Host { .. } | Op::Binary(SDiv | UDiv | SRem | URem, _) => return None,
+            Op::Host { .. } => return None,
+            Op::Binary(SDiv | UDiv | SRem | URem, _) => {
+                self.function.as_constant(self.function[inst].args[1]).map(|_| 4)?
+            }
             Op::Binary(FDiv, _) | Op::Unary(UnaryOp::Sqrt) => 8,
             Op::Bitcast | Op::Query(..) => 0,
             Op::Load(mem) if !mem.volatile => {

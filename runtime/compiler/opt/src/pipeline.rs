@@ -6,7 +6,8 @@ use crate::alias::Aliases;
 use crate::inline::{self, Inliner};
 use crate::loops::{carry, hoist, induction, rotate, unroll};
 use crate::promote::{self, Progress};
-use crate::{compact, flow, forward, if_convert, params, remove_dead_code, simplify, stores};
+use crate::simplify::Context;
+use crate::{Launch, compact, flow, forward, if_convert, params, remove_dead_code, simplify, stores};
 
 /// The most times that a group of passes is repeated because it made progress.
 const MAX_ROUNDS: usize = 6;
@@ -18,18 +19,28 @@ pub struct Options {
     pub verify: bool,
 }
 
+/// Optimises a work-item-level kernel for any launch.
+pub fn optimize(module: &mut Module, kernel: FuncId, options: &Options) {
+    optimize_for(module, kernel, Launch::default(), options);
+}
+
 /// Optimises a work-item-level kernel and the functions that it reaches.
 ///
 /// Afterwards only the kernel has barriers and work-item queries, and every function is [compact]. Functions that
 /// are no longer called become declarations.
-pub fn optimize(module: &mut Module, kernel: FuncId, options: &Options) {
+pub fn optimize_for(module: &mut Module, kernel: FuncId, mut launch: Launch, options: &Options) {
+    if let Some(size) =
+        module.functions[kernel].kernel.as_ref().and_then(|signature| signature.required_local_size)
+    {
+        launch.local_size = size.map(|size| size.try_into().unwrap_or(0));
+    }
     let mut inliner = Inliner::new(module);
     for id in inline::bottom_up(module, kernel) {
         let mut function = std::mem::replace(&mut module.functions[id], Function::new("", &[], Type::VOID));
         if id != kernel {
             function.kernel = None;
         }
-        let mut passes = Passes::new(&mut function, &module.globals, options);
+        let mut passes = Passes::new(&mut function, early(&module.globals, launch), options);
         passes.run("inline", |function, _| inliner.run(function, &module.functions));
         passes.clean();
         passes.unroll();
@@ -38,7 +49,7 @@ pub fn optimize(module: &mut Module, kernel: FuncId, options: &Options) {
     }
     inline::isolate_kernel(module, kernel);
     for id in inline::bottom_up(module, kernel) {
-        Passes::new(&mut module.functions[id], &module.globals, options).finish();
+        Passes::new(&mut module.functions[id], early(&module.globals, launch), options).finish();
     }
     if options.verify {
         verify(module).unwrap_or_else(|error| panic!("{error}\nafter optimisation"));
@@ -48,19 +59,20 @@ pub fn optimize(module: &mut Module, kernel: FuncId, options: &Options) {
 /// Optimises lowered code, and leaves it [compact]. Branches stay, since the vectoriser chose them.
 pub fn tidy(function: &mut Function, options: &Options) {
     let globals = IdVec::new();
-    let mut passes = Passes::new(function, &globals, options);
+    let mut passes = Passes::new(function, lowered(&globals), options);
     passes.clean();
     passes.run("hoist", hoist::run);
-    passes.run("induction", |function, _| induction::run(function));
-    passes.fold();
-    passes.run("hoist", hoist::run);
+    if passes.run("induction", |function, _| induction::run(function)) {
+        passes.fold();
+        passes.run("hoist", hoist::run);
+    }
     passes.run("flow", |function, _| flow::run(function));
     passes.run("compact", |function, _| compact(function));
 }
 
 /// Promotes slots, folds, and removes what is dead. Values, blocks and slots keep their numbers.
 pub fn clean(function: &mut Function, options: &Options) {
-    Passes::new(function, &IdVec::new(), options).clean();
+    Passes::new(function, lowered(&IdVec::new()), options).clean();
 }
 
 /// Turns the slots that are only accessed at constant offsets into SSA values, and sets their size to zero. Such a
@@ -71,16 +83,24 @@ pub fn promote_slots(function: &mut Function) {
     remove_dead_code(function);
 }
 
+fn early(globals: &IdVec<GlobalId, Global>, launch: Launch) -> Context<'_> {
+    Context { globals, launch, expands_division: false }
+}
+
+fn lowered(globals: &IdVec<GlobalId, Global>) -> Context<'_> {
+    Context { globals, launch: Launch::default(), expands_division: true }
+}
+
 struct Passes<'a> {
     function: &'a mut Function,
-    globals: &'a IdVec<GlobalId, Global>,
+    context: Context<'a>,
     aliases: Aliases<'a>,
     options: Options,
 }
 
 impl<'a> Passes<'a> {
-    fn new(function: &'a mut Function, globals: &'a IdVec<GlobalId, Global>, options: &Options) -> Self {
-        Self { aliases: Aliases::of(function, globals), function, globals, options: *options }
+    fn new(function: &'a mut Function, context: Context<'a>, options: &Options) -> Self {
+        Self { aliases: Aliases::of(function, context.globals), function, context, options: *options }
     }
 
     fn run<T>(&mut self, name: &str, pass: impl FnOnce(&mut Function, &Aliases<'_>) -> T) -> T {
@@ -92,17 +112,17 @@ impl<'a> Passes<'a> {
         outcome
     }
 
-    /// Tells whether control flow changed, after which folding may find more.
-    fn fold_once(&mut self) -> bool {
-        let globals = self.globals;
-        self.run("params", |function, _| params::run(function));
-        let decided = self.run("simplify", |function, _| simplify::run(function, globals));
-        self.run("dead code", |function, _| remove_dead_code(function));
-        self.run("flow", |function, _| flow::run(function)) | decided
-    }
-
     fn fold(&mut self) {
-        (0..MAX_ROUNDS).find(|_| !self.fold_once());
+        let context = self.context;
+        for _ in 0..MAX_ROUNDS {
+            self.run("simplify", |function, _| simplify::run(function, context));
+            self.run("dead code", |function, _| remove_dead_code(function));
+            let exposed_more = self.run("params", |function, _| params::run(function));
+            self.run("flow", |function, _| flow::run(function));
+            if !exposed_more {
+                break;
+            }
+        }
     }
 
     fn clean(&mut self) {
@@ -133,16 +153,21 @@ impl<'a> Passes<'a> {
         if self.run("forward", forward::run) {
             self.clean();
         }
-        if self.run("if-convert", if_convert::run) {
-            self.fold();
+        let converted = self.run("if-convert", if_convert::run);
+        if converted {
+            self.run("flow", |function, _| flow::run(function));
         }
         if self.run("rotate", |function, _| rotate::run(function)) {
+            self.run("params", |function, _| params::run(function));
+            self.fold();
+        } else if converted {
             self.fold();
         }
         self.run("hoist", hoist::run);
         self.run("carry", carry::run);
         self.run("forward", forward::run);
         self.run("stores", stores::run);
+        self.context.expands_division = true;
         self.fold();
         self.run("compact", |function, _| compact(function));
     }

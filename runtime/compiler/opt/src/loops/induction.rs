@@ -203,9 +203,11 @@ struct Stream {
     accesses: Vec<(Value, u64)>,
 }
 
-pub(crate) fn run(function: &mut Function) {
-    let Some(nest) = Nest::of(function) else { return };
+/// Tells whether any address changed.
+pub(crate) fn run(function: &mut Function) -> bool {
+    let Some(nest) = Nest::of(function) else { return false };
     let homes = homes(function);
+    let values = function.values.len();
     for id in nest.loops.loops.ids().filter(|&id| nest.is_innermost(id)) {
         let mut addresses = FxHashMap::default();
         for (pace, streams) in find_streams(function, &nest, &homes, id) {
@@ -223,6 +225,7 @@ pub(crate) fn run(function: &mut Function) {
             }
         }
     }
+    function.values.len() != values
 }
 
 /// The loop's moving addresses, by pace.

@@ -26,6 +26,12 @@ impl Folder<'_> {
         }
         match op {
             Xor if elem == Scalar::Bool => self.invert_comparison(a),
+            And if let Some((x, count)) = self.as_binary_constant(a, AShr)
+                && mask == 1
+                && count + 1 == elem.bits().into() =>
+            {
+                Some(self.binary_constant(LShr, x, count))
+            }
             And if self.possible_bits(a) & !mask == 0 => Some(a),
             And if self.possible_bits(a) & mask == 0 => Some(self.like(a, 0)),
             _ => None,

@@ -1,7 +1,7 @@
 //! Rules for comparisons.
 
 use oxalis_ir::CompareOp::{self, *};
-use oxalis_ir::{BinaryOp, CastOp, Scalar, Value, eval};
+use oxalis_ir::{BinaryOp, CastOp, Op, Scalar, Value, eval};
 
 use super::folder::Folder;
 use super::range::Range;
@@ -80,27 +80,22 @@ impl Folder<'_> {
     /// Simpler operands that are equal just when these are.
     fn undo_for_equality(&mut self, a: Value, b: Value) -> Option<(Value, Value)> {
         let bits = self.bits(b)?;
-        if let Some((x, rounded)) = self.as_binary(a, BinaryOp::Sub).filter(|_| bits == 0) {
-            // `x % 2^k == 0` on a signed `x`: only the low bits count.
-            let multiple = self.as_binary_constant(rounded, BinaryOp::Shl).and_then(|(quotient, count)| {
-                let (biased, _) =
-                    self.as_binary_constant(quotient, BinaryOp::AShr).filter(|found| found.1 == count)?;
-                let (first, second) = self.as_binary(biased, BinaryOp::Add)?;
-                let bias = if first == x { second } else { (second == x).then_some(first)? };
-                let low = (1 << (count % 64)) - 1;
-                (self.range(bias).possible_bits() <= low).then_some(low)
-            });
-            return Some(
-                multiple.map_or((x, rounded), |low| (self.binary_constant(BinaryOp::And, x, low), b)),
-            );
+        if bits != 0 {
+            return None;
         }
-        self.as_binary(a, BinaryOp::Xor).filter(|_| bits == 0)
+        if let Some((x, divisor)) = self.as_binary_constant(a, BinaryOp::SRem)
+            && divisor.is_power_of_two()
+        {
+            return Some((self.binary_constant(BinaryOp::And, x, divisor - 1), b));
+        }
+        self.as_binary(a, BinaryOp::Xor).or(self.as_binary(a, BinaryOp::Sub))
     }
 
     /// Compares extended or small 64-bit operands in 32 bits, which vector units do far better.
     fn compare_narrower(&mut self, op: CompareOp, a: Value, b: Value) -> Option<Value> {
         let cheap = |value| self.is_constant(value) || self.as_extension(value).is_some();
-        if self.ty(a).elem != Scalar::I64 || !(cheap(a) || cheap(b)) {
+        let is_id = |value: Value| matches!(self.function[value].op, Op::Query(..));
+        if self.ty(a).elem != Scalar::I64 || ![a, b].into_iter().all(|value| cheap(value) || is_id(value)) {
             return None;
         }
         let both =

@@ -24,7 +24,15 @@ impl Folder<'_> {
             let quotient = self.binary(SDiv, a, b);
             return Some(self.cast(CastOp::SExt, elem, quotient));
         }
-        let divisor = self.bits(b)?;
+        if natural && self.range(a).high < self.range(b).low {
+            return Some(self.like(a, 0));
+        }
+        // Signed division is the cheaper one, since only signed integers convert to floating point directly.
+        if natural && !signed && !self.is_constant(b) {
+            return Some(self.binary(SDiv, a, b));
+        }
+        let is_shift = |divisor: &u64| divisor.is_power_of_two() && (natural || !signed);
+        let divisor = self.bits(b).filter(|divisor| self.context.expands_division || is_shift(divisor))?;
         Some(if signed && !natural {
             let quotient = self.signed_quotient(a, elem.signed(divisor).unsigned_abs());
             if elem.signed(divisor) < 0 { self.negate(quotient) } else { quotient }
@@ -79,27 +87,22 @@ impl Folder<'_> {
         self.binary(Sub, floor, sign)
     }
 
-    /// Goes through the quotient, which is often wanted too.
-    pub fn remainder(&mut self, signed: bool, a: Value, b: Value) -> Value {
-        let elem = self.ty(a).elem;
-        let natural = !signed || (self.range(a).is_natural() && self.range(b).is_natural());
-        let divisor = self.bits(b).map(|bits| bits.max(1));
-        if let Some(divisor) = divisor.filter(|divisor| natural && divisor.is_power_of_two()) {
-            return self.binary_constant(And, a, divisor - 1);
+    pub fn fold_remainder(&mut self, signed: bool, a: Value, b: Value) -> Option<Value> {
+        let (x, y) = (self.range(a), self.range(b));
+        let natural = !signed || (x.is_natural() && y.is_natural());
+        if let Some(divisor) =
+            self.bits(b).map(|bits| bits.max(1)).filter(|bits| natural && bits.is_power_of_two())
+        {
+            return Some(self.binary_constant(And, a, divisor - 1));
+        } else if x.is_natural() && x.high < y.low {
+            return Some(a);
+        } else if !self.context.expands_division {
+            return None;
         }
+        // The quotient is often wanted too.
         let quotient = self.binary(if signed { SDiv } else { UDiv }, a, b);
         let nonzero = self.binary_constant(UMax, b, 1);
         let product = self.binary(Mul, quotient, nonzero);
-        let remainder = self.binary(Sub, a, product);
-        if let Some(high) = divisor.map(|divisor| elem.signed(divisor)).filter(|&divisor| divisor > 0) {
-            self.assume(remainder, Range { low: if natural { 0 } else { 1 - high }, high: high - 1 });
-        }
-        remainder
-    }
-
-    fn assume(&mut self, value: Value, range: Range) {
-        if !self.is_constant(value) && range.is_within(self.range(value)) {
-            self.ranges[value] = range;
-        }
+        Some(self.binary(Sub, a, product))
     }
 }

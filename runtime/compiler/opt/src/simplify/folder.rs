@@ -5,12 +5,13 @@
 
 use oxalis_ir::cfg::Dominators;
 use oxalis_ir::{
-    Args, BinaryOp, Block, CastOp, CompareOp, Function, Global, GlobalId, IdVec, Loc, Mem, Op, Scalar, Space,
-    Terminator, Type, UnaryOp, Value, Wrap, eval,
+    Args, BinaryOp, Block, CastOp, CompareOp, Function, IdVec, Loc, Mem, Op, Scalar, Space, Terminator, Type,
+    UnaryOp, Value, Wrap, eval,
 };
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use super::Context;
 use super::range::Range;
 
 /// How deeply rules may trigger each other.
@@ -20,7 +21,7 @@ pub(super) type Lanes = SmallVec<[u64; 16]>;
 
 pub(super) struct Folder<'f> {
     pub function: &'f mut Function,
-    pub globals: &'f IdVec<GlobalId, Global>,
+    pub context: Context<'f>,
     pub ranges: IdVec<Value, Range>,
     dominators: &'f Dominators,
     block: Block,
@@ -33,16 +34,12 @@ pub(super) struct Folder<'f> {
 }
 
 impl<'f> Folder<'f> {
-    pub fn new(
-        function: &'f mut Function,
-        dominators: &'f Dominators,
-        globals: &'f IdVec<GlobalId, Global>,
-    ) -> Self {
+    pub fn new(function: &'f mut Function, dominators: &'f Dominators, context: Context<'f>) -> Self {
         let insts = function.blocks.values().map(|block| block.insts.len()).sum();
         Self {
             ranges: IdVec::filled(Range::ANY, function.values.len()),
             function,
-            globals,
+            context,
             dominators,
             block: Function::ENTRY,
             loc: Loc::default(),

@@ -15,7 +15,7 @@ impl Folder<'_> {
             Sub => self.fold_sub(wrap, a, b),
             Mul => self.fold_mul(wrap, a, b),
             SDiv | UDiv => self.fold_division(op == SDiv, a, b),
-            SRem | URem => Some(self.remainder(op == SRem, a, b)),
+            SRem | URem => self.fold_remainder(op == SRem, a, b),
             And | Or | Xor => self.fold_bitwise(op, a, b),
             Shl | LShr | AShr | Rotl => self.fold_shift(op, a, b),
             SMin | SMax | UMin | UMax => self.fold_extreme(op, a, b),

@@ -22,7 +22,7 @@ impl Folder<'_> {
     fn read_constant(&mut self, ty: Type, pointer: Value) -> Option<Value> {
         let (base, offset) = split_offset(self.function, pointer);
         let Op::Global(id) = self.function[base].op else { return None };
-        let global = self.globals.get(id)?;
+        let global = self.context.globals.get(id)?;
         let start = u64::try_from(offset).ok()?;
         let end = start + u64::from(ty.bytes());
         if global.space != Space::Constant || global.linkage == Linkage::Imported || end > global.size {

@@ -12,6 +12,7 @@ mod float;
 mod folder;
 mod integer;
 mod memory;
+mod query;
 mod range;
 mod select;
 mod vector;
@@ -20,7 +21,17 @@ use folder::Folder;
 use oxalis_ir::cfg::{Cfg, Dominators};
 use oxalis_ir::{Args, Block, Function, Global, GlobalId, IdVec, Terminator};
 
+use crate::Launch;
 use crate::edit::{Replacements, is_header, preorder};
+
+/// What folding knows beyond the function.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'m> {
+    pub globals: &'m IdVec<GlobalId, Global>,
+    pub launch: Launch,
+    /// Division by constants and remainders are spelt out. This comes late, since it hides their bounds.
+    pub expands_division: bool,
+}
 
 /// The edges seen so far that can be taken into a block.
 #[derive(Clone)]
@@ -31,16 +42,16 @@ enum Entries {
     Differing,
 }
 
-/// Leaves dead instructions and unreachable blocks behind. Tells whether a branch was folded.
-pub(crate) fn run(function: &mut Function, globals: &IdVec<GlobalId, Global>) -> bool {
+/// Leaves dead instructions and unreachable blocks behind.
+pub(crate) fn run(function: &mut Function, context: Context<'_>) {
     let cfg = Cfg::of(function);
     let dominators = Dominators::of(&cfg);
     let mut entries = IdVec::filled(Entries::None, function.blocks.len());
     entries[Function::ENTRY] = Entries::Differing;
     let mut visited = IdVec::filled(false, function.blocks.len());
-    let mut folder = Folder::new(function, &dominators, globals);
+    let mut folder = Folder::new(function, &dominators, context);
     let mut replacements = Replacements::default();
-    let mut folded = false;
+
     for block in preorder(&dominators) {
         let sources = &cfg.predecessors[block];
         let entered_later =
@@ -55,6 +66,12 @@ pub(crate) fn run(function: &mut Function, globals: &IdVec<GlobalId, Global>) ->
                     .zip(args)
                     .for_each(|(&param, &arg)| replacements.set(param, arg));
             }
+            Entries::Agreeing(args)
+                if let [_, latch] = sources[..]
+                    && dominators.dominates(block, latch) =>
+            {
+                folder.bound_counters(block, args, latch);
+            }
             _ => {}
         }
         visited[block] = true;
@@ -66,7 +83,7 @@ pub(crate) fn run(function: &mut Function, globals: &IdVec<GlobalId, Global>) ->
             }
         }
         folder.function[block].terminator.map_uses(|value| replacements.get(value));
-        folded |= fold_branch(&mut folder, block);
+        fold_branch(&mut folder, block);
         for edge in folder.function[block].terminator.edges() {
             match &entries[edge.to] {
                 Entries::None => entries[edge.to] = Entries::Agreeing(edge.args.clone()),
@@ -75,11 +92,10 @@ pub(crate) fn run(function: &mut Function, globals: &IdVec<GlobalId, Global>) ->
             }
         }
     }
-    folded
 }
 
-fn fold_branch(folder: &mut Folder<'_>, block: Block) -> bool {
-    let Terminator::Branch(condition, _) = folder.function[block].terminator else { return false };
+fn fold_branch(folder: &mut Folder<'_>, block: Block) {
+    let Terminator::Branch(condition, _) = folder.function[block].terminator else { return };
     let (decided, negated) = (folder.decided(condition), folder.as_not(condition));
     let terminator = &mut folder.function[block].terminator;
     if let Some(taken) = decided {
@@ -88,5 +104,4 @@ fn fold_branch(folder: &mut Folder<'_>, block: Block) -> bool {
         *condition = positive;
         edges.swap(0, 1);
     }
-    decided.is_some()
 }

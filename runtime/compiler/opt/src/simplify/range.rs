@@ -1,9 +1,9 @@
 //! Signed bounds on integers, computed as they are built.
 //!
-//! Bounds come from the operations alone, never from promises or branches, so they hold wherever a value is moved.
+//! Bounds come from the operations themselves and from the tests of loops, never from the branches around a value,
+//! so they hold wherever it is moved.
 
-use oxalis_ir::abi::MAX_WORK_GROUP_SIZE;
-use oxalis_ir::{BinaryOp, CastOp, Op, Query, Scalar, Type, UnaryOp, Value, Wrap};
+use oxalis_ir::{BinaryOp, CastOp, Op, Scalar, Type, UnaryOp, Value, Wrap};
 
 use super::folder::Folder;
 
@@ -17,7 +17,7 @@ pub(super) struct Range {
 impl Range {
     pub const ANY: Self = Self::new(i64::MIN, i64::MAX);
 
-    const fn new(low: i64, high: i64) -> Self {
+    pub const fn new(low: i64, high: i64) -> Self {
         Self { low, high }
     }
 
@@ -86,7 +86,12 @@ impl Range {
                 Some(count) => Self::new(a.low >> count, a.high >> count),
                 None => a.hull(Self::new(0, 0)),
             },
-            UDiv if a.is_natural() => Self::new(0, a.high),
+            UDiv | SDiv if a.is_natural() && (op == UDiv || natural) => Self::new(0, a.high / b.low.max(1)),
+            SDiv if b.low > 0 => Self::new(a.low.min(0) / b.low, a.high.max(0) / b.low),
+            URem | SRem if b.is_natural() => {
+                let largest = (b.high - 1).max(0);
+                Self::new(if op == URem || a.is_natural() { 0 } else { -largest }, largest)
+            }
             UMulHi if b.is_natural() => Self::new(0, b.high),
             _ => Self::arithmetic(op, elem, a, b)?,
         })
@@ -112,7 +117,7 @@ impl Folder<'_> {
             return Range::ANY;
         }
         let arg = |index: usize| self.range(args[index]);
-        let largest_group = MAX_WORK_GROUP_SIZE as i64;
+
         let range = match *op {
             Op::Binary(op, _) => Range::binary(op, ty.elem, arg(0), arg(1)),
             Op::Unary(UnaryOp::Clz | UnaryOp::Ctz | UnaryOp::Popcount) => {
@@ -126,11 +131,7 @@ impl Folder<'_> {
             }
             Op::Select => Some(arg(1).hull(arg(2))),
             Op::Build | Op::Insert(_) | Op::Shuffle(_) => (0..args.len()).map(arg).reduce(Range::hull),
-            Op::Query(Query::LocalId, dimension) => Some(Range::new(
-                0,
-                self.required_size(dimension).map_or(largest_group, |size| size as i64) - 1,
-            )),
-            Op::Query(Query::LocalSize, _) => Some(Range::new(1, largest_group)),
+            Op::Query(query, dimension) => self.range_of_query(query, dimension),
             _ => None,
         };
         range.filter(|range| range.is_within(Range::signed(ty.elem))).unwrap_or(Range::ANY)
@@ -147,19 +148,5 @@ impl Folder<'_> {
             nsw: result.is_some(),
             nuw: result.is_some_and(|result| [a, b, result].iter().all(|r| r.is_natural())),
         }
-    }
-
-    /// The local size that the kernel demands. Only the kernel being compiled still has its signature.
-    pub fn required_size(&self, dimension: u8) -> Option<usize> {
-        Some(self.function.kernel.as_ref()?.required_local_size?[usize::from(dimension)])
-    }
-
-    pub fn fold_query(&mut self, query: Query, dimension: u8) -> Option<Value> {
-        let answer = match (query, self.required_size(dimension)?) {
-            (Query::LocalSize, size) => size as u64,
-            (Query::LocalId, 1) => 0,
-            _ => return None,
-        };
-        Some(self.function.constant(Type::I64, answer))
     }
 }

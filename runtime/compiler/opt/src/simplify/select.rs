@@ -69,6 +69,16 @@ impl Folder<'_> {
     fn select_extreme(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
         let inst = &self.function[condition];
         let (&Op::Compare(op), &[x, y]) = (&inst.op, &inst.args[..]) else { return None };
+        // C compares narrow integers after promoting them.
+        let (op, x, y) = match (self.as_extension(x), self.as_extension(y)) {
+            (Some((CastOp::ZExt, x)), Some((CastOp::ZExt, y))) if [x, y] == [a, b] || [y, x] == [a, b] => {
+                (if op == CompareOp::SLt || op == CompareOp::SLe { CompareOp::ULe } else { op }, x, y)
+            }
+            (Some((CastOp::SExt, x)), Some((CastOp::SExt, y))) if [x, y] == [a, b] || [y, x] == [a, b] => {
+                (op, x, y)
+            }
+            _ => (op, x, y),
+        };
         let (lesser, greater) = match op {
             _ if self.ty(a).elem == Scalar::Ptr => return None,
             CompareOp::SLt | CompareOp::SLe => (SMin, SMax),
