@@ -11,7 +11,7 @@ use crate::machine::listing::{CONDITIONS, register};
 use crate::machine::table::Kind;
 use crate::machine::{
     Base, CALLEE_SAVED, Callee, Cond, Form, Function, Inst, Mem, NO_REG, Op, Pool, RAX, RDX, RSP, Reg, Rm,
-    gpr,
+    gpr, ymm,
 };
 
 /// Enough for the widest OpenCL type.
@@ -39,6 +39,8 @@ pub struct Emitter {
     function_starts: Vec<usize>,
     /// Pairs of a 32-bit field and the function that it must reach.
     calls: Vec<(usize, usize)>,
+    /// The 32-bit fields that must reach the stub which preserves registers.
+    rare_calls: Vec<usize>,
     /// Where each block of the current function starts, once it has been written.
     labels: Vec<Option<usize>>,
     /// Pairs of a 32-bit field and the block that it must reach.
@@ -136,6 +138,9 @@ impl Emitter {
     pub fn finish(mut self, pool: &Pool) -> (Code, String) {
         for (field, function) in std::mem::take(&mut self.calls) {
             self.patch(field, field + 4, self.function_starts[function]);
+        }
+        if !self.rare_calls.is_empty() {
+            self.preserving_stub();
         }
         self.align(FETCH_LINE);
         let pool_start = self.code.len();
@@ -261,12 +266,39 @@ impl Emitter {
                 self.raw(&[0xe8, 0, 0, 0, 0], || format!("call function{function}"));
                 self.calls.push((self.code.len() - 4, function));
             }
+            Callee::RareHost(entry) => {
+                self.put(Inst::copy(gpr(RAX).into(), Mem::new(Base::Pool(entry), 0).into()));
+                self.raw(&[0xe8, 0, 0, 0, 0], || "call preserving".into());
+                self.rare_calls.push(self.code.len() - 4);
+            }
             Callee::Host(entry) => {
                 self.raw(&VZEROUPPER, || "vzeroupper".into());
                 self.raw(&[0xff, 0x15, 0, 0, 0, 0], || format!("call [pool{entry}]"));
                 self.pool_uses.push(PoolUse { field: self.code.len() - 4, end: self.code.len(), entry });
             }
         }
+    }
+
+    /// Writes a function that calls the address in rax and keeps every other register.
+    fn preserving_stub(&mut self) {
+        for field in std::mem::take(&mut self.rare_calls) {
+            self.patch(field, field + 4, self.code.len());
+        }
+        let integers =
+            (0..16).filter(|number| ![RAX, RSP].contains(number) && !CALLEE_SAVED.contains(number));
+        let saved = integers.map(gpr).chain((0..16).map(ymm)).enumerate();
+        let saved: Vec<(Rm, Rm)> =
+            saved.map(|(at, reg)| (reg.into(), Mem::new(Base::Frame, 0).plus(32 * at).into())).collect();
+        // With the return address, this keeps the stack aligned to 16 bytes.
+        let size = 32 * saved.len() as i64 + 8;
+        self.list(|| "preserving:".into());
+        self.update(Op::AddImm, RSP, -size);
+        saved.iter().for_each(|&(reg, slot)| self.put(Inst::copy(slot, reg)));
+        self.raw(&VZEROUPPER, || "vzeroupper".into());
+        self.raw(&[0xff, 0xd0], || "call rax".into());
+        saved.iter().for_each(|&(reg, slot)| self.put(Inst::copy(reg, slot)));
+        self.update(Op::AddImm, RSP, size);
+        self.raw(&[0xc3], || "ret".into());
     }
 
     fn with_itself(&mut self, op: Op, size: u8, dst: Reg) {

@@ -8,7 +8,8 @@ use regalloc2::{
 use super::Assignment;
 use crate::machine::table::REG;
 use crate::machine::{
-    Base, CALLEE_SAVED, Form, Function, Inst, Mem, NO_REG, Op, RAX, RDX, RSP, Reg, Rm, Transfer, VECTOR,
+    Base, CALLEE_SAVED, Callee, Form, Function, Inst, Mem, NO_REG, Op, RAX, RDX, RSP, Reg, Rm, Transfer,
+    VECTOR,
 };
 
 const SLOT_BYTES: usize = 8;
@@ -157,7 +158,10 @@ impl regalloc2::Function for View<'_> {
         let inst = self.insts[inst.index()];
         match inst.op {
             Op::Call => {
-                let Transfer { defs, .. } = &self.function.transfers[inst.imm as usize];
+                let Transfer { defs, callee, .. } = &self.function.transfers[inst.imm as usize];
+                if let Some(Callee::RareHost(_)) = callee {
+                    return PRegSet::empty();
+                }
                 let mut clobbers = self.call_clobbers;
                 defs.iter().for_each(|&(reg, at)| clobbers.remove(PReg::new(at.into(), reg.class())));
                 clobbers

@@ -146,12 +146,8 @@ mod tests {
     use iced_x86::{Decoder, Formatter, IntelFormatter, MemorySizeOptions};
 
     use super::super::table::{ALL, Op};
-    use super::super::{VECTOR, gpr};
+    use super::super::{gpr, ymm};
     use super::*;
-
-    fn ymm(number: u8) -> Reg {
-        Reg::new(number.into(), VECTOR)
-    }
 
     fn sizes(op: Op) -> &'static [u8] {
         let row = op.row();

@@ -29,6 +29,10 @@ pub const fn gpr(number: u8) -> Reg {
     Reg::new(number as usize, RegClass::Int)
 }
 
+pub const fn ymm(number: u8) -> Reg {
+    Reg::new(number as usize, VECTOR)
+}
+
 pub fn is_vector(reg: Reg) -> bool {
     reg.class() == VECTOR
 }
@@ -223,6 +227,9 @@ pub enum Callee {
     Local(usize),
     /// A host function, by the pool entry that holds its address.
     Host(u32),
+    /// Likewise, but through a stub that keeps every register except rax, so that a rare call costs the code around
+    /// it nothing.
+    RareHost(u32),
 }
 
 /// The values that enter or leave at a call, a return or a function's start, each in a fixed register.

@@ -250,7 +250,8 @@ impl<'p> Builder<'p> {
     }
 
     pub fn host(&self, index: u16) -> Callee {
-        Callee::Host(self.0.borrow_mut().program.pool.host(index.into()))
+        let entry = self.0.borrow_mut().program.pool.host(index.into());
+        if self.is_cold() { Callee::RareHost(entry) } else { Callee::Host(entry) }
     }
 
     pub fn local(&self, function: FuncId) -> Callee {
@@ -265,11 +266,12 @@ impl<'p> Builder<'p> {
 
     /// A block that is cold if the current one is.
     fn sibling(&self, params: Vec<Reg>) -> usize {
-        let cold = {
-            let state = self.0.borrow();
-            state.function.blocks[state.current].cold
-        };
-        self.new_block(params, cold)
+        self.new_block(params, self.is_cold())
+    }
+
+    fn is_cold(&self) -> bool {
+        let state = self.0.borrow();
+        state.function.blocks[state.current].cold
     }
 
     pub fn begin(&self, block: usize) {
@@ -333,15 +335,17 @@ impl<'p> Builder<'p> {
         next
     }
 
-    /// Skips `body` unless the condition holds.
-    pub fn when(&self, cond: Cond, body: impl FnOnce()) {
-        let [taken, skipped, join] = [(); 3].map(|()| self.sibling(Vec::new()));
-        self.branch(cond, [taken, skipped]);
-        self.begin(taken);
-        body();
-        self.jump(join, Vec::new());
-        self.begin(skipped);
-        self.jump(join, Vec::new());
-        self.begin(join);
+    /// Runs `body` with the number of each bit that is set, from the lowest.
+    pub fn for_each_bit(&self, bits: Reg, body: impl FnOnce(Reg)) {
+        let left = self.new_reg(RegClass::Int);
+        let [header, more, done] = [vec![left], vec![], vec![]].map(|params| self.sibling(params));
+        self.jump(header, vec![bits]);
+        self.begin(header);
+        self.effect(Op::Test, 8, left, left);
+        self.branch(Cond::NOT_EQUAL, [more, done]);
+        self.begin(more);
+        body(self.op1(Op::Tzcnt, 8, left));
+        self.jump(header, vec![self.op1(Op::Blsr, 8, left)]);
+        self.begin(done);
     }
 }

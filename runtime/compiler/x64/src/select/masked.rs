@@ -1,4 +1,4 @@
-//! Memory accesses under a mask, consecutive or indexed. A lane that is off touches no memory.
+//! Memory accesses under a mask, consecutive or indexed. A lane that is off is never written and never faults.
 //!
 //! With every lane on, plain moves beat the masked and gathering instructions. Where AVX2 has no instruction, the
 //! lanes pass through scratch memory and a loop visits those that are on.
@@ -8,6 +8,8 @@ use oxalis_ir::{self as ir, CastOp, Type, Value};
 use super::builder::SCRATCH_BYTES;
 use super::{Selector, Val, size_for};
 use crate::machine::{Base, Cond, Inst, Mem, Op, Reg, VECTOR};
+
+const PAGE: i64 = 4096;
 
 fn scratch_indices() -> Mem {
     Mem::new(Base::Scratch, 0)
@@ -29,24 +31,10 @@ impl Selector<'_> {
         }
     }
 
-    /// Runs `body` with the number of each lane that is on, in ascending order.
-    fn for_lanes_on(&self, mask: Value, body: impl FnOnce(Reg)) {
-        let bits = self.mask_bits(mask);
-        self.b.effect(Op::Test, 8, bits, bits);
-        self.b.when(Cond::NOT_EQUAL, || {
-            self.b.repeat(bits, |bits| {
-                body(self.b.op1(Op::Tzcnt, 8, bits));
-                let rest = self.b.op1(Op::Blsr, 8, bits);
-                self.b.effect(Op::Test, 8, rest, rest);
-                (rest, Cond::NOT_EQUAL)
-            });
-        });
-    }
-
     fn load_lanes_on(&self, mask: Value, ty: Type, address: impl FnOnce(Reg) -> Mem) -> Val {
         let width = ty.elem.bytes() as u8;
         self.spill(scratch_data(), &Val::from_parts(width, ty.lanes, |_| self.b.bytes([0; 32])));
-        self.for_lanes_on(mask, |lane| {
+        self.b.for_each_bit(self.mask_bits(mask), |lane| {
             self.store_bytes(scratch_data().indexed(lane, width), self.load_int(address(lane), width), width);
         });
         self.bitcast(&self.load(scratch_data(), width, ty.lanes), ty)
@@ -54,7 +42,7 @@ impl Selector<'_> {
 
     fn store_lanes_on(&self, mask: Value, data: &Val, address: impl FnOnce(Reg) -> Mem) {
         self.spill(scratch_data(), data);
-        self.for_lanes_on(mask, |lane| {
+        self.b.for_each_bit(self.mask_bits(mask), |lane| {
             self.store_bytes(
                 address(lane),
                 self.load_int(scratch_data().indexed(lane, data.width), data.width),
@@ -89,11 +77,15 @@ impl Selector<'_> {
             });
         }
         let partial = || self.load_lanes_on(mask, ty, |lane| self.base_address(pointer).indexed(lane, width));
-        let parts = self.b.either(
-            self.test_lanes(mask, true),
-            || plain().parts.to_vec(),
-            || partial().parts.to_vec(),
-        );
+        if !ty.is_vector() {
+            return partial();
+        }
+        // A lane that is on shows that its page can be read, so a plain load within that page cannot fault.
+        let offset = self.b.op1_imm(Op::AndImm, 4, self.reg(pointer), PAGE - 1);
+        let offset = self.choose(self.test_lanes(mask, false), 4, offset, self.b.int(PAGE));
+        self.b.effect_imm(Op::CmpImm, 4, offset, PAGE - i64::from(ty.bytes()));
+        let whole = || self.each([&plain(), &self.mask(mask, width)], |p, [data, mask]| p.and(data, mask));
+        let parts = self.b.either(Cond::BELOW_EQUAL, || whole().parts.to_vec(), || partial().parts.to_vec());
         Val::from_parts(width, ty.lanes, |part| parts[part])
     }
 

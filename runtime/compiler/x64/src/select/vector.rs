@@ -47,6 +47,13 @@ impl Selector<'_> {
             (LShr, Some(count)) => self.each([&first], |p, [a]| p.shift_right(a, count)),
             (AShr, Some(count)) => self.each([&first], |p, [a]| p.shift_right_signed(a, count)),
             (Rotl, Some(count)) => self.each([&first], |p, [a]| rotate(p, a, count)),
+            (Mul, _)
+                if matches!(first.width, 1 | 8)
+                    && let Some(factor @ 2..) = self.source.as_constant(b)
+                    && (factor - 1).is_power_of_two() =>
+            {
+                self.each([&first], |p, [a]| p.add(p.shift_left(a, (factor - 1).ilog2() as u8), a))
+            }
             (Mul, _) if first.width == 8 => {
                 let [a, b] = [a, b].map(|factor| self.fits_32_bits(factor));
                 self.each([&first, &second], |p, factors| multiply_long(p, factors, [a, b]))

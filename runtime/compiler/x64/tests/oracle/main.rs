@@ -2,6 +2,7 @@
 #![cfg(target_arch = "x86_64")]
 
 mod generate;
+mod guard;
 
 use generate::{ELEMENTS, GLOBAL, Generator, check, operations};
 use oxalis_ir::*;
@@ -159,6 +160,26 @@ fn atomics_give_the_old_value_and_store_the_new() {
                     g.store(old, old);
                 }
             }
+        });
+    }
+}
+
+#[test]
+fn host_calls_keep_live_values_in_hot_and_cold_blocks() {
+    let index = oxalis_host::FUNCTIONS.iter().position(|function| function.name == "fmod").unwrap() as u16;
+    for seed in seeds(8) {
+        check(seed, Module::default(), |g| {
+            let live: Vec<Value> =
+                [Type::I64, Type::F32.with_lanes(8)].repeat(14).into_iter().map(|ty| g.load(ty)).collect();
+            let [call, after] = [(); 2].map(|()| g.b.add_block());
+            g.b.jump(call, &[]);
+            (g.b.block, g.b[call].cold) = (call, seed % 2 == 0);
+            let args =
+                [1e30f64, 3.0, 1.0, 0.0, 0.0, 0.0].map(|number| g.b.constant(Type::I64, number.to_bits()));
+            let result = g.b.push(Op::Host { index, pure: true }, Type::I64, &args);
+            g.b.jump(after, &[]);
+            g.b.block = after;
+            live.into_iter().chain([result]).for_each(|value| g.store(value, value));
         });
     }
 }
