@@ -63,11 +63,11 @@ fn arguments_are_described() {
             [CL_KERNEL_ARG_ADDRESS_QUALIFIER, CL_KERNEL_ARG_ACCESS_QUALIFIER, CL_KERNEL_ARG_TYPE_QUALIFIER];
         (format!("{} {}", text(CL_KERNEL_ARG_TYPE_NAME), text(CL_KERNEL_ARG_NAME)), qualifiers.map(number))
     };
-    let (none, constant) = (CL_KERNEL_ARG_ACCESS_NONE, CL_KERNEL_ARG_TYPE_CONST as u32);
+    let (none, constant) = (CL_KERNEL_ARG_ACCESS_NONE, CL_KERNEL_ARG_TYPE_CONST);
     let expected = [
-        ("int* in", [CL_KERNEL_ARG_ADDRESS_GLOBAL, none, constant | CL_KERNEL_ARG_TYPE_RESTRICT as u32]),
+        ("int* in", [CL_KERNEL_ARG_ADDRESS_GLOBAL, none, constant | CL_KERNEL_ARG_TYPE_RESTRICT]),
         ("float4* table", [CL_KERNEL_ARG_ADDRESS_CONSTANT, none, constant]),
-        ("uint* scratch", [CL_KERNEL_ARG_ADDRESS_LOCAL, none, CL_KERNEL_ARG_TYPE_VOLATILE as u32]),
+        ("uint* scratch", [CL_KERNEL_ARG_ADDRESS_LOCAL, none, CL_KERNEL_ARG_TYPE_VOLATILE]),
         ("image2d_t picture", [CL_KERNEL_ARG_ADDRESS_GLOBAL, CL_KERNEL_ARG_ACCESS_WRITE_ONLY, 0]),
         ("sampler_t sampler", [CL_KERNEL_ARG_ADDRESS_PRIVATE, none, 0]),
         ("int3 count", [CL_KERNEL_ARG_ADDRESS_PRIVATE, none, 0]),
