@@ -55,6 +55,11 @@ impl Variant {
         }
     }
 
+    /// What the optimiser may assume.
+    pub fn launch(&self) -> oxalis_opt::Launch {
+        oxalis_opt::Launch { local_size: self.local, small_ids: self.small_ids }
+    }
+
     /// The most work-items that a tile has along dimension 0, if that is known.
     pub(crate) fn row(&self) -> Option<u16> {
         [self.local[0], self.narrow.into()].into_iter().find(|&size| size != 0)
