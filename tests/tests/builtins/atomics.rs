@@ -11,12 +11,12 @@ fn updates_lose_nothing() {
             #define CELL(n) ((global T *)(cells + n))
             T i = get_global_id(0);
             F_add(CELL(0), i);
-            F_sub(CELL(1), (T)2);
+            F_sub(CELL(1), 2);
             F_inc(CELL(2));
             F_dec(CELL(3));
             F_min(CELL(4), i - 9);
             F_max((global uT *)CELL(5), (uT)-i);
-            F_or(CELL(6), (T)1 << i % 7);
+            F_or(CELL(6), 1 << i % 7);
             F_xor(CELL(7), i + 1);
             for (T seen = 0, old; (old = F_cmpxchg(CELL(8), seen, seen + 3)) != seen;) seen = old;
         }";

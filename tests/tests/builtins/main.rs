@@ -7,4 +7,5 @@ mod integers;
 mod lanes;
 mod maths;
 mod memory;
+mod printf;
 mod vectors;

@@ -3,6 +3,8 @@
 mod constants;
 mod format;
 
+use std::mem::offset_of;
+
 pub use constants::{channel_order, channel_type, constant, sampler};
 pub use format::Format;
 
@@ -24,6 +26,8 @@ pub struct Descriptor {
     /// The pixels' format.
     pub format: Format,
 }
+
+const _: () = assert!(offset_of!(Descriptor, size) == 6 * 4 && offset_of!(Descriptor, format) == 9 * 4);
 
 /// `__host_read_format` and `__host_write_format`: the channel order (high half) and type (low half) that all
 /// images read, or all images written, by this launch share. A half is zero if that is not known, as here.

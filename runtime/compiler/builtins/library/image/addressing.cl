@@ -34,7 +34,8 @@ $E4 __sample_$E(constant int *image, uint sampler, int layer, int$N at) {
     int$N size = __ir_load(int$N, image + 6);
     int clamps = (addressing == CLK_ADDRESS_CLAMP_TO_EDGE) | (addressing == CLK_ADDRESS_MIRRORED_REPEAT);
     if (addressing == CLK_ADDRESS_REPEAT) at = at < 0 ? at + size : at >= size ? at - size : at;
-    if (clamps) at = __ir_smin(__ir_smax(at, 0), size - 1);
+    // Axis by axis, which is the form in which the vectoriser sees that neighbours stay consecutive.
+    if (clamps) at = (int$N)($[,__ir_smin(__ir_smax(at$., 0), size$. - 1)]);
     if (!(clamps | __is_inside(image, at))) return ($E4)(0, 0, 0, __is_opaque(image));
     global uchar *plane = (global uchar *)*(constant ulong *)image + __slice_offset(image, layer);
     return __load_$E_pixel(image, plane + __row_offset(image, at), __column(at));

@@ -78,7 +78,8 @@ $T atan($T x) {
 
 $T atan2($T y, $T x) {
     $T a = __ir_fabs(y), b = __ir_fabs(x);
-    $T ratio = __ir_flesser(a, b) / __ir_fgreater(b, a); // Each operand is seen once, so a NaN spreads.
+    // With a NaN these pick different operands, so the NaN spreads.
+    $T ratio = __ir_flesser(a, b) / __ir_fgreater(b, a);
     $T angle = __angle(a == b ? (a == 0 ? ($T)0 : ($T)1) : ratio, a > b);
     return __flip_sign(as_$I(x) < 0 ? 2 * ${half_pi} - angle : angle, y);
 }
