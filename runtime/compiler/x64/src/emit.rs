@@ -14,8 +14,8 @@ use crate::machine::{
     gpr, ymm,
 };
 
-/// Enough for the widest OpenCL type.
-pub const FRAME_ALIGN: usize = 128;
+/// The least alignment of a frame: a cache line.
+const FRAME_ALIGN: usize = 64;
 const PAGE: usize = 4096;
 const FETCH_LINE: usize = 64;
 const VZEROUPPER: [u8; 3] = [0xc5, 0xf8, 0x77];
@@ -51,6 +51,7 @@ struct Frame {
     saved: Vec<u8>,
     /// 0 for a function that needs none.
     size: usize,
+    align: usize,
 }
 
 impl Frame {
@@ -63,9 +64,11 @@ impl Frame {
             uses_stack |= inst.op == Op::Call
                 || matches!(inst.b, Rm::Mem(Mem { base: Base::Frame | Base::Scratch, .. }));
         }
+        let align = function.frame_align.max(FRAME_ALIGN);
         Frame {
+            align,
             saved: CALLEE_SAVED.into_iter().filter(|number| written >> number & 1 != 0).collect(),
-            size: if uses_stack { (function.frame_size + 8).next_multiple_of(FRAME_ALIGN) } else { 0 },
+            size: if uses_stack { (function.frame_size + 8).next_multiple_of(align) } else { 0 },
         }
     }
 
@@ -207,11 +210,11 @@ impl Emitter {
             return;
         }
         self.put(Inst::copy(gpr(RAX).into(), gpr(RSP).into()));
-        self.update(Op::AndImm, RSP, -(FRAME_ALIGN as i64));
+        self.update(Op::AndImm, RSP, -(frame.align as i64));
         // Touching each page in turn means that a large frame cannot step over the stack's guard page.
         let mut remaining = frame.size;
         while remaining > 0 {
-            let step = remaining.min(PAGE - FRAME_ALIGN);
+            let step = remaining.min(PAGE / 2);
             self.update(Op::AddImm, RSP, -(step as i64));
             if frame.size > PAGE / 2 {
                 self.put(Inst { b: Mem::new(Base::Frame, 0).into(), ..Inst::new(Op::CmpImm, 4) });

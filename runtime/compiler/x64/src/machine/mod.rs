@@ -308,6 +308,8 @@ pub struct Function {
     pub constants: Vec<Option<Constant>>,
     /// The bytes above the stack pointer that are taken before any spill.
     pub frame_size: usize,
+    /// The strictest alignment of a stack slot.
+    pub frame_align: usize,
     /// Whether Rust calls the function.
     pub is_entry: bool,
 }

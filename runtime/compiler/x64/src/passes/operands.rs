@@ -81,7 +81,8 @@ impl Arranger<'_> {
             Form::Fma => self.order_fma(&mut inst),
             Form::Tied | Form::TiedX => self.order_tied(&mut inst),
             _ => {
-                if let Some(b) = inst.b.reg().filter(|_| inst.has(COMMUTES) && self.is_constant(inst.a)) {
+                let swaps = |&b: &Reg| inst.has(COMMUTES) && self.remoteness(inst.a) > self.remoteness(b);
+                if let Some(b) = inst.b.reg().filter(swaps) {
                     (inst.a, inst.b) = (b, inst.a.into());
                 }
             }
@@ -101,6 +102,11 @@ impl Arranger<'_> {
 
     fn is_constant(&self, reg: Reg) -> bool {
         self.function.constants[reg.vreg()].is_some()
+    }
+
+    /// Orders registers by how likely they are to be in memory: constants, then values from outside the loop.
+    fn remoteness(&self, reg: Reg) -> (bool, bool) {
+        (self.is_constant(reg), self.lives[reg.vreg()].defined_in < self.header)
     }
 
     /// How good it is to overwrite `reg` here. At 0 it takes a move.

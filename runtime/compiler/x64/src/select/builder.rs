@@ -95,7 +95,8 @@ impl<'p> Builder<'p> {
 
     /// Sets aside part of the frame and returns its offset.
     pub fn reserve(&self, size: usize, align: usize) -> i32 {
-        let frame_size = &mut self.0.borrow_mut().function.frame_size;
+        let Function { frame_size, frame_align, .. } = &mut self.0.borrow_mut().function;
+        *frame_align = align.max(*frame_align);
         let offset = frame_size.next_multiple_of(align);
         *frame_size = offset + size;
         offset as i32

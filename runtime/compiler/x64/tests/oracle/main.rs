@@ -105,13 +105,13 @@ fn calls_pass_any_number_of_any_type() {
 fn copies_through_slots_of_every_size() {
     check(0, Module::default(), |g| {
         for bytes in (0..70).chain([255, 256, 257, 511, 512, 1000]) {
-            let (slot, source) = (g.b.add_slot(bytes * 9, 128), g.input(Scalar::I8));
+            let (slot, source) = (g.b.add_slot(bytes * 9, 512), g.input(Scalar::I8));
             let target = g.output(bytes as usize, slot);
             g.b.push(Op::Copy { to: GLOBAL, from: GLOBAL, bytes }, Type::VOID, &[slot, source]);
             g.b.push(Op::Zero(GLOBAL, bytes / 3), Type::VOID, &[slot]);
             g.b.push(Op::Copy { to: GLOBAL, from: GLOBAL, bytes }, Type::VOID, &[target, slot]);
             let address = g.b.bitcast(Type::I64, slot);
-            let misalignment = g.b.binary_constant(BinaryOp::And, address, 127);
+            let misalignment = g.b.binary_constant(BinaryOp::And, address, 511);
             g.store(misalignment, slot);
         }
     });
@@ -180,6 +180,35 @@ fn host_calls_keep_live_values_in_hot_and_cold_blocks() {
             g.b.jump(after, &[]);
             g.b.block = after;
             live.into_iter().chain([result]).for_each(|value| g.store(value, value));
+        });
+    }
+}
+
+/// Counted loops, one after another, that carry and read more values than there are registers.
+#[test]
+fn loops_under_register_pressure() {
+    for seed in seeds(20) {
+        check(seed, Module::default(), |g| {
+            let types: Vec<Type> = (0..20).map(|_| random_type(g, 8)).collect();
+            for _ in 0..3 {
+                let [header, exit] = [(); 2].map(|()| g.b.add_block());
+                let arguments = |g: &mut Generator, count: Value| -> Vec<Value> {
+                    [count].into_iter().chain(types.iter().map(|&ty| g.operand(ty))).collect()
+                };
+                let zero = g.b.constant(Type::I32, 0);
+                let first = arguments(g, zero);
+                g.b.jump(header, &first);
+                g.b.block = header;
+                let count = g.b.add_param(header, Type::I32);
+                g.known.extend(types.iter().map(|&ty| g.b.function.add_param(header, ty)));
+                random_operations(g, 8);
+                let (count, trips) =
+                    (g.b.binary_constant(BinaryOp::Add, count, 1), g.b.constant(Type::I32, 3));
+                let (more, next) = (g.b.compare(CompareOp::SLt, count, trips), arguments(g, count));
+                g.b.terminate(Terminator::Branch(more, [Edge::new(header, &next), Edge::new(exit, &[])]));
+                g.b.block = exit;
+            }
+            g.known.clone().into_iter().step_by(3).for_each(|value| g.store(value, value));
         });
     }
 }
