@@ -4,7 +4,7 @@ use oxalis_ir::{FuncId, Function, Global, GlobalId, IdVec, Module, Type, verify,
 
 use crate::alias::Aliases;
 use crate::inline::{self, Inliner};
-use crate::loops::{carry, hoist, induction, rotate, unroll};
+use crate::loops::{carry, hoist, induction, reciprocal, rotate, unroll};
 use crate::promote::{self, Progress};
 use crate::simplify::Context;
 use crate::{Launch, compact, flow, forward, if_convert, params, remove_dead_code, simplify, stores};
@@ -62,7 +62,8 @@ pub fn tidy(function: &mut Function, options: &Options) {
     let mut passes = Passes::new(function, lowered(&globals), options);
     passes.clean();
     passes.run("hoist", hoist::run);
-    if passes.run("induction", |function, _| induction::run(function)) {
+    let divided = passes.run("reciprocal", |function, _| reciprocal::run(function));
+if passes.run("induction", |function, _| induction::run(function)) || divided {
         passes.fold();
         passes.run("hoist", hoist::run);
     }
@@ -84,11 +85,11 @@ pub fn promote_slots(function: &mut Function) {
 }
 
 fn early(globals: &IdVec<GlobalId, Global>, launch: Launch) -> Context<'_> {
-    Context { globals, launch, expands_division: false }
+    Context { globals, launch, is_late: false }
 }
 
 fn lowered(globals: &IdVec<GlobalId, Global>) -> Context<'_> {
-    Context { globals, launch: Launch::default(), expands_division: true }
+    Context { globals, launch: Launch::default(), is_late: true }
 }
 
 struct Passes<'a> {
@@ -167,7 +168,7 @@ impl<'a> Passes<'a> {
         self.run("carry", carry::run);
         self.run("forward", forward::run);
         self.run("stores", stores::run);
-        self.context.expands_division = true;
+        self.context.is_late = true;
         self.fold();
         self.run("compact", |function, _| compact(function));
     }

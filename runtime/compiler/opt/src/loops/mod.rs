@@ -4,6 +4,7 @@ pub(crate) mod carry;
 pub(crate) mod form;
 pub(crate) mod hoist;
 pub(crate) mod induction;
+pub(crate) mod reciprocal;
 pub(crate) mod rotate;
 mod trips;
 pub(crate) mod unroll;

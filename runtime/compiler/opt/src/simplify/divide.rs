@@ -32,7 +32,7 @@ impl Folder<'_> {
             return Some(self.binary(SDiv, a, b));
         }
         let is_shift = |divisor: &u64| divisor.is_power_of_two() && (natural || !signed);
-        let divisor = self.bits(b).filter(|divisor| self.context.expands_division || is_shift(divisor))?;
+        let divisor = self.bits(b).filter(|divisor| self.context.is_late || is_shift(divisor))?;
         Some(if signed && !natural {
             let quotient = self.signed_quotient(a, elem.signed(divisor).unsigned_abs());
             if elem.signed(divisor) < 0 { self.negate(quotient) } else { quotient }
@@ -96,7 +96,7 @@ impl Folder<'_> {
             return Some(self.binary_constant(And, a, divisor - 1));
         } else if x.is_natural() && x.high < y.low {
             return Some(a);
-        } else if !self.context.expands_division {
+        } else if !self.context.is_late {
             return None;
         }
         // The quotient is often wanted too.

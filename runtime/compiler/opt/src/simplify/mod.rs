@@ -15,6 +15,7 @@ mod memory;
 mod query;
 mod range;
 mod select;
+mod shorten;
 mod vector;
 
 use folder::Folder;
@@ -29,8 +30,8 @@ use crate::edit::{Replacements, is_header, preorder};
 pub(crate) struct Context<'m> {
     pub globals: &'m IdVec<GlobalId, Global>,
     pub launch: Launch,
-    /// Division by constants and remainders are spelt out. This comes late, since it hides their bounds.
-    pub expands_division: bool,
+    /// The rules that hide bounds apply: division by constants and remainders are spelt out, and `int`s are shortened.
+    pub is_late: bool,
 }
 
 /// The edges seen so far that can be taken into a block.
