@@ -60,7 +60,7 @@ impl Converter<'_> {
     }
 
     /// The terminator at the end of an edge, if the block there can run before the branch instead,
-/// apart from one instruction.
+    /// apart from one instruction.
     fn beyond(&self, edge: &Edge, except: Option<Value>) -> Option<Terminator> {
         let side = &self.function[edge.to];
         if self.entries[edge.to] != 1
@@ -70,7 +70,12 @@ impl Converter<'_> {
         {
             return None;
         }
-        let cost = side.insts.iter().filter(|&&inst| Some(inst) != except).map(|&inst| self.cost(inst)).sum::<Option<usize>>()?;
+        let cost = side
+            .insts
+            .iter()
+            .filter(|&&inst| Some(inst) != except)
+            .map(|&inst| self.cost(inst))
+            .sum::<Option<usize>>()?;
         (cost <= MAX_COST).then(|| side.terminator.clone())
     }
 
@@ -97,41 +102,42 @@ impl Converter<'_> {
             return false;
         };
         self.merge_stores(block, condition, &edges);
-let beyond = [self.beyond(&edges[0], None), self.beyond(&edges[1], None)];
+        let beyond = [self.beyond(&edges[0], None), self.beyond(&edges[1], None)];
         self.convert_diamond(block, condition, &edges, &beyond)
             || (0..2).any(|side| self.join_tests(block, condition, &edges, side, &beyond[side]))
     }
 
     /// Whether two values are computed in the same way from the same operands.
-fn is_same(&self, a: Value, b: Value, depth: u32) -> bool {
-    let (a, b) = (self.replacements.get(a), self.replacements.get(b));
-    let (x, y) = (&self.function[a], &self.function[b]);
-    let alike = depth > 0 && x.op == y.op && x.ty == y.ty && x.op.is_pure() && x.args.len() == y.args.len();
-    a == b || (alike && x.args.iter().zip(&y.args).all(|(&a, &b)| self.is_same(a, b, depth - 1)))
-}
-
-/// If both sides can run early but for a last store to one place, moves all that before the branch.
-fn merge_stores(&mut self, block: Block, condition: Value, edges: &[Edge; 2]) -> Option<()> {
-    let last = |edge: &Edge| self.function[edge.to].insts.last().copied();
-    let stores = [last(&edges[0])?, last(&edges[1])?];
-    let [a, b] = stores.map(|store| &self.function[store]);
-    let mergeable = matches!(a.op, Op::Store(mem) if !mem.volatile)
-        && a.op == b.op
-        && self.function.ty(a.args[1]) == self.function.ty(b.args[1])
-        && self.is_same(a.args[0], b.args[0], ADDRESS_DEPTH)
-        && (0..2).all(|side| self.beyond(&edges[side], Some(stores[side])).is_some());
-    let [then, otherwise] = mergeable.then_some([a.args[1], b.args[1]])?;
-    for edge in edges {
-        let mut insts = std::mem::take(&mut self.function[edge.to].insts);
-        insts.pop();
-        self.function[block].insts.extend(insts);
+    fn is_same(&self, a: Value, b: Value, depth: u32) -> bool {
+        let (a, b) = (self.replacements.get(a), self.replacements.get(b));
+        let (x, y) = (&self.function[a], &self.function[b]);
+        let alike =
+            depth > 0 && x.op == y.op && x.ty == y.ty && x.op.is_pure() && x.args.len() == y.args.len();
+        a == b || (alike && x.args.iter().zip(&y.args).all(|(&a, &b)| self.is_same(a, b, depth - 1)))
     }
-    self.function[stores[0]].args[1] = self.builder(block, condition).select(condition, then, otherwise);
-    self.function[block].insts.push(stores[0]);
-    Some(())
-}
 
-fn convert_diamond(
+    /// If both sides can run early but for a last store to one place, moves all that before the branch.
+    fn merge_stores(&mut self, block: Block, condition: Value, edges: &[Edge; 2]) -> Option<()> {
+        let last = |edge: &Edge| self.function[edge.to].insts.last().copied();
+        let stores = [last(&edges[0])?, last(&edges[1])?];
+        let [a, b] = stores.map(|store| &self.function[store]);
+        let mergeable = matches!(a.op, Op::Store(mem) if !mem.volatile)
+            && a.op == b.op
+            && self.function.ty(a.args[1]) == self.function.ty(b.args[1])
+            && self.is_same(a.args[0], b.args[0], ADDRESS_DEPTH)
+            && (0..2).all(|side| self.beyond(&edges[side], Some(stores[side])).is_some());
+        let [then, otherwise] = mergeable.then(|| [a.args[1], b.args[1]])?;
+        for edge in edges {
+            let mut insts = std::mem::take(&mut self.function[edge.to].insts);
+            insts.pop();
+            self.function[block].insts.extend(insts);
+        }
+        self.function[stores[0]].args[1] = self.builder(block, condition).select(condition, then, otherwise);
+        self.function[block].insts.push(stores[0]);
+        Some(())
+    }
+
+    fn convert_diamond(
         &mut self,
         block: Block,
         condition: Value,

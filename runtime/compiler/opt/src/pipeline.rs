@@ -63,7 +63,7 @@ pub fn tidy(function: &mut Function, options: &Options) {
     passes.clean();
     passes.run("hoist", hoist::run);
     let divided = passes.run("reciprocal", |function, _| reciprocal::run(function));
-if passes.run("induction", |function, _| induction::run(function)) || divided {
+    if passes.run("induction", |function, _| induction::run(function)) || divided {
         passes.fold();
         passes.run("hoist", hoist::run);
     }

@@ -16,7 +16,8 @@ fn is_slow_division(function: &Function, inst: Value) -> bool {
 
 /// Expects invariants to have been hoisted. Tells whether any division went.
 pub(crate) fn run(function: &mut Function) -> bool {
-    if !function.blocks.values().flat_map(|block| &block.insts).any(|&inst| is_slow_division(function, inst)) {
+    if !function.blocks.values().flat_map(|block| &block.insts).any(|&inst| is_slow_division(function, inst))
+    {
         return false;
     }
     let Some(nest) = Nest::of(function) else { return false };
@@ -25,7 +26,8 @@ pub(crate) fn run(function: &mut Function) -> bool {
     for &block in &nest.cfg.order {
         let mut builder = Builder::new(function, block);
         for inst in std::mem::take(&mut builder[block].insts) {
-            let is_outside = |id| homes[builder[inst].args[1]].is_none_or(|home| !nest.loops.contains(id, home));
+            let is_outside =
+                |id| homes[builder[inst].args[1]].is_none_or(|home| !nest.loops.contains(id, home));
             let worthwhile = is_slow_division(&builder, inst) && !builder[block].cold;
             match nest.loops.around(block).take_while(|&id| worthwhile && is_outside(id)).last() {
                 Some(id) => replacements.set(inst, divide(&mut builder, inst, nest.preheader(id))),
@@ -39,7 +41,8 @@ pub(crate) fn run(function: &mut Function) -> bool {
 fn divide(builder: &mut Builder<'_>, inst: Value, preheader: Block) -> Value {
     let (dividend, divisor, ty) = (builder[inst].args[0], builder[inst].args[1], builder.ty(inst));
     let signed = matches!(builder[inst].op, Op::Binary(SDiv, _));
-    let magnitude = |builder: &mut Builder<'_>, value| if signed { builder.unary(UnaryOp::Abs, value) } else { value };
+    let magnitude =
+        |builder: &mut Builder<'_>, value| if signed { builder.unary(UnaryOp::Abs, value) } else { value };
     builder.loc = builder[inst].loc;
 
     let block = std::mem::replace(&mut builder.block, preheader);

@@ -68,7 +68,7 @@ impl Folder<'_> {
             Op::Binary(Mul, _) => wide && operands(0),
             Op::Binary(Shl, _) => wide && short_count() && operands(0),
             Op::Binary(LShr, _) => wide && short_count() && within(ZExt) && operands(0),
-            Op::Binary(SMin | SMax, _) => within(SExt) && operands(0),
+            Op::Binary(SMin | SMax, _) => (within(SExt) || within(ZExt)) && operands(0),
             Op::Binary(UMin | UMax, _) => within(ZExt) && operands(0),
             Op::Select => operands(1),
             _ => false,
@@ -89,6 +89,12 @@ impl Folder<'_> {
                 self.select(inst.args[0], a, b)
             }
             Op::Binary(op, _) => {
+                let signed = inst.args.iter().all(|&arg| self.range(arg).is_within(Range::signed(to)));
+                let op = match op {
+                    SMin if !signed => UMin,
+                    SMax if !signed => UMax,
+                    _ => op,
+                };
                 let (a, b) = (arg(self, 0), arg(self, 1));
                 self.binary(op, a, b)
             }

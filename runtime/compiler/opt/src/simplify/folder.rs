@@ -84,7 +84,10 @@ impl<'f> Folder<'f> {
         self.normalise(&mut op, &mut args);
         if self.depth < MAX_DEPTH {
             self.depth += 1;
-            let simpler = self.evaluate(&op, ty, &args).or_else(|| self.apply_rules(&op, ty, &args)).or_else(|| if self.context.is_late { self.shorten(&op, ty, &args) } else { None });
+            let simpler = self
+                .evaluate(&op, ty, &args)
+                .or_else(|| self.apply_rules(&op, ty, &args))
+                .or_else(|| if self.context.is_late { self.shorten(&op, ty, &args) } else { None });
             self.depth -= 1;
             if let Some(simpler) = simpler {
                 return simpler;

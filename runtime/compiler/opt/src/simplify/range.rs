@@ -123,8 +123,10 @@ impl Folder<'_> {
             Op::Unary(UnaryOp::Clz | UnaryOp::Ctz | UnaryOp::Popcount) => {
                 Some(Range::new(0, ty.elem.bits().into()))
             }
-            Op::Unary(UnaryOp::Abs) => arg(0).low.checked_neg().map(|negated| Range::new(0, negated.max(arg(0).high))),
-Op::Cast(op @ CastOp::ZExt) if !arg(0).is_natural() => {
+            Op::Unary(UnaryOp::Abs) => {
+                arg(0).low.checked_neg().map(|negated| Range::new(0, negated.max(arg(0).high)))
+            }
+            Op::Cast(op @ CastOp::ZExt) if !arg(0).is_natural() => {
                 Some(Range::extended(op, self.ty(args[0]).elem))
             }
             Op::Cast(CastOp::ZExt | CastOp::SExt | CastOp::Trunc) | Op::Splat | Op::Extract(_) => {

@@ -11,17 +11,22 @@ use super::range::Range;
 
 /// The extension from 16 bits that gives back every value in all the ranges.
 fn restoring(ranges: impl Iterator<Item = Range> + Clone) -> Option<CastOp> {
-    [SExt, ZExt].into_iter().find(|&op| ranges.clone().all(|range| range.is_within(Range::extended(op, Scalar::I16))))
+    [SExt, ZExt]
+        .into_iter()
+        .find(|&op| ranges.clone().all(|range| range.is_within(Range::extended(op, Scalar::I16))))
 }
 
 impl Folder<'_> {
     pub fn shorten(&mut self, op: &Op, ty: Type, args: &[Value]) -> Option<Value> {
         let operands = args.get(usize::from(*op == Op::Select)..)?;
         let is_short = |&value: &Value| {
-            self.as_extension(value).is_some_and(|(_, from)| matches!(self.ty(from).elem, Scalar::I8 | Scalar::I16))
+            self.as_extension(value)
+                .is_some_and(|(_, from)| matches!(self.ty(from).elem, Scalar::I8 | Scalar::I16))
         };
         if !operands.iter().any(is_short)
-            || !operands.iter().all(|value| self.ty(*value).elem == Scalar::I32 && (is_short(value) || self.is_constant(*value)))
+            || !operands.iter().all(|value| {
+                self.ty(*value).elem == Scalar::I32 && (is_short(value) || self.is_constant(*value))
+            })
         {
             return None;
         }
@@ -45,7 +50,9 @@ impl Folder<'_> {
         };
         let range = self.range_of_result(op, ty, args);
         let extension = if ty.elem == Scalar::Bool { None } else { Some(restoring([range].into_iter())?) };
-        let shorten = |&arg: &Value| if self.ty(arg).elem == Scalar::Bool { arg } else { self.cast(Trunc, Scalar::I16, arg) };
+        let shorten = |&arg: &Value| {
+            if self.ty(arg).elem == Scalar::Bool { arg } else { self.cast(Trunc, Scalar::I16, arg) }
+        };
         let args: Args = args.iter().map(shorten).collect();
         let Some(extension) = extension else { return Some(self.emit(short_op, ty, &args)) };
         let short = self.emit(short_op, ty.with_elem(Scalar::I16), &args);

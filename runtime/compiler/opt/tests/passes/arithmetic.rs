@@ -17,7 +17,9 @@ fn division(op: &str, bits: u32, divisor: u64, mask: u64) -> String {
 
 #[test]
 fn every_byte_divides_by_every_constant() {
-    for (op, divisor) in ["sdiv", "udiv", "srem", "urem"].into_iter().flat_map(|op| (0..256).map(move |by| (op, by))) {
+    for (op, divisor) in
+        ["sdiv", "udiv", "srem", "urem"].into_iter().flat_map(|op| (0..256).map(move |by| (op, by)))
+    {
         assert_counts(&checked(&division(op, 8, divisor, 0xff), (0..256).map(|a| [a, 0])), &[(op, 0)]);
     }
 }
@@ -25,14 +27,19 @@ fn every_byte_divides_by_every_constant() {
 #[test]
 fn wide_numbers_divide_by_constants() {
     let mut rng = Rng::with_seed(1);
-    for (bits, op) in [16, 32, 64].into_iter().flat_map(|bits| ["sdiv", "udiv", "srem", "urem"].map(|op| (bits, op))) {
+    for (bits, op) in
+        [16, 32, 64].into_iter().flat_map(|bits| ["sdiv", "udiv", "srem", "urem"].map(|op| (bits, op)))
+    {
         let ones = u64::MAX >> (64 - bits);
         for _ in 0..40 {
             let size = rng.u64(..) >> rng.u32(64 - bits..64);
             let divisor = (if rng.bool() { size } else { size.wrapping_neg() }) & ones;
             let mask = if rng.bool() { ones } else { ones >> rng.u32(..bits) };
             let multiples = [mask, mask >> 1].map(|top| top - top % size.max(1));
-            let near = multiples.into_iter().flat_map(|a| [a, a.wrapping_sub(1), a.wrapping_neg(), !a]).map(|a| [a & ones, 0]);
+            let near = multiples
+                .into_iter()
+                .flat_map(|a| [a, a.wrapping_sub(1), a.wrapping_neg(), !a])
+                .map(|a| [a & ones, 0]);
             checked(&division(op, bits, divisor, mask), edge_pairs(bits).step_by(13).chain(near));
         }
     }
@@ -45,10 +52,13 @@ fn random_function(rng: &mut Rng) -> String {
     for index in 2..14 {
         let a = rng.usize(..index).max(rng.usize(..index));
         let width = widths[a];
-        let operand = |rng: &mut Rng| match rng.choice((0..index).filter(|&b| widths[b] == width).collect::<Vec<_>>()) {
+        let operand = |rng: &mut Rng| match rng
+            .choice((0..index).filter(|&b| widths[b] == width).collect::<Vec<_>>())
+        {
             Some(b) if rng.bool() => format!("v{b}"),
             _ => {
-                let numbers = [0, 1, 2, 3, 8, 15, 16, 31, 255, u64::MAX, 1 << (width - 1), u64::MAX - 1, rng.u64(..)];
+                let numbers =
+                    [0, 1, 2, 3, 8, 15, 16, 31, 255, u64::MAX, 1 << (width - 1), u64::MAX - 1, rng.u64(..)];
                 format!("{:#x}:i{width}", rng.choice(numbers).unwrap() & u64::MAX >> (64 - width))
             }
         };
@@ -58,12 +68,20 @@ fn random_function(rng: &mut Rng) -> String {
         let [x, y] = if rng.bool() { [format!("v{a}"), b.clone()] } else { [b.clone(), format!("v{a}")] };
         writeln!(text, "c{index}: bool = {test} {x}, {y}").unwrap();
         let (result, definition) = match rng.u8(..12) {
-            0..4 if other != width => (other, format!("{} v{a}", if other < width { "trunc" } else { extension })),
+            0..4 if other != width => {
+                (other, format!("{} v{a}", if other < width { "trunc" } else { extension }))
+            }
             4 => (other, format!("{extension} c{index}")),
             5 => (width, format!("select c{index}, v{a}, {b}")),
             6 => (width, format!("select c{}, {}, {}", rng.usize(2..=index), operand(rng), operand(rng))),
             7 if rng.bool() => (width, format!("abs v{a}")),
-            _ => (width, format!("{} {x}, {y}", rng.choice(BinaryOp::ALL.iter().filter(|op| !op.is_float()).collect::<Vec<_>>()).unwrap())),
+            _ => (
+                width,
+                format!(
+                    "{} {x}, {y}",
+                    rng.choice(BinaryOp::ALL.iter().filter(|op| !op.is_float()).collect::<Vec<_>>()).unwrap()
+                ),
+            ),
         };
         writeln!(text, "v{index}: i{result} = {definition}").unwrap();
         widths.push(result);
@@ -71,7 +89,12 @@ fn random_function(rng: &mut Rng) -> String {
     text += "h1: i64 = zext v0\n";
     for (index, width) in widths.iter().enumerate().skip(2) {
         writeln!(text, "w{index}: i64 = {} v{index}", if *width == 64 { "bitcast" } else { "zext" }).unwrap();
-        writeln!(text, "m{index}: i64 = mul h{}, 1000003:i64\nh{index}: i64 = add m{index}, w{index}", index - 1).unwrap();
+        writeln!(
+            text,
+            "m{index}: i64 = mul h{}, 1000003:i64\nh{index}: i64 = add m{index}, w{index}",
+            index - 1
+        )
+        .unwrap();
     }
     text + "return h13 }"
 }

@@ -5,10 +5,14 @@ use crate::{assert_counts, last, optimized_for};
 
 /// Functions that each call the one before twice, down to `leaf`.
 fn doubling(depth: usize, leaf: &str) -> String {
-    let first = format!("fn f0 -> i64 {{ b0(a: i64):\n {leaf}\n id: i64 = local_id.0\n x: i64 = mul a, id\n return x }}\n");
+    let first = format!(
+        "fn f0 -> i64 {{ b0(a: i64):\n {leaf}\n id: i64 = local_id.0\n x: i64 = mul a, id\n return x }}\n"
+    );
     (1..=depth).fold(first, |text, level| {
         let call = format!("call.{}", level - 1);
-        text + &format!("fn f{level} -> i64 {{ b0(a: i64):\n x: i64 = {call} a\n y: i64 = {call} x\n return y }}\n")
+        text + &format!(
+            "fn f{level} -> i64 {{ b0(a: i64):\n x: i64 = {call} a\n y: i64 = {call} x\n return y }}\n"
+        )
     })
 }
 
@@ -23,7 +27,8 @@ fn growth_is_bounded_and_queries_reach_the_kernel() {
 
 #[test]
 fn barriers_are_inlined_against_the_wish_of_the_source() {
-    let module = optimized_for(&doubling(3, "barrier").replace("-> i64", "-> i64 noinline"), Launch::default());
+    let module =
+        optimized_for(&doubling(3, "barrier").replace("-> i64", "-> i64 noinline"), Launch::default());
     assert_counts(&module.to_string(), &[("barrier", 8), ("call", 0)]);
 }
 

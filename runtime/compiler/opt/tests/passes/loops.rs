@@ -29,14 +29,18 @@ const BUFFERS: &str = "kernel f -> i32 { b0(a: ptr, b: ptr, n: i32)";
 fn unrolling_frees_a_private_array() {
     let body = "at: ptr = ptradd s0, bytes\n old: i32 = load.private.4 at\n store.private.4 s0, a\n new: i32 = add sum, old";
     let signature = "fn f -> i32 { slot s0 400 4\n b0(a: i32, b: i32)";
-    let text = checked(&counting(signature, "zero.private.4.400 s0", ["0:i32", "100:i32"], body), edge_pairs(32).take(20));
+    let text = checked(
+        &counting(signature, "zero.private.4.400 s0", ["0:i32", "100:i32"], body),
+        edge_pairs(32).take(20),
+    );
     assert_counts(&text, &[("slot", 0), ("branch", 0)]);
 }
 
 #[test]
 fn a_window_around_an_unknown_is_unrolled() {
     let setup = "low: i32 = add.nsw a, -1:i32\n high: i32 = add.nsw a, 2:i32";
-    let text = checked(&counting(SCALARS, setup, ["low", "high"], "new: i32 = xor sum, i"), (0..9).map(|a| [a, 0]));
+    let text =
+        checked(&counting(SCALARS, setup, ["low", "high"], "new: i32 = xor sum, i"), (0..9).map(|a| [a, 0]));
     assert_counts(&text, &[("branch", 0)]);
 }
 
@@ -90,7 +94,18 @@ fn an_invariant_divisor_is_inverted_once() {
             "x: i64 = sub a, index\n q: i64 = {op} x, b\n halves: i32x2 = bitcast q\n low: i32 = extract.0 halves
              high: i32 = extract.1 halves\n mixed: i32 = rotl sum, high\n new: i32 = add mixed, low"
         );
-        let text = checked(&counting("fn f -> i32 { b0(a: i64, b: i64)", "", ["0:i32", "70:i32"], &body), edge_pairs(64));
+        let text = checked(
+            &counting("fn f -> i32 { b0(a: i64, b: i64)", "", ["0:i32", "70:i32"], &body),
+            edge_pairs(64),
+        );
         assert_counts(single_block_loop(&text), &[("sdiv", 0), ("udiv", 0), ("umulhi", 1)]);
     }
+}
+
+#[test]
+fn only_so_many_invariants_are_kept_live() {
+    let store = |k| format!("x{k}: i32 = mul n, {}:i32\n store.global.4.volatile a, x{k}\n", 2 * k + 3);
+    let body = (0..100).map(store).collect::<String>() + "new: i32 = add sum, i";
+    let text = optimized(&counting(BUFFERS, "", ["0:i32", "n"], &body));
+    assert_counts(single_block_loop(&text), &[("mul", 36)]);
 }

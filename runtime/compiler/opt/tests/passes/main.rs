@@ -8,7 +8,7 @@ mod memory;
 
 use oxalis_interp::Interpreter;
 use oxalis_ir::{FuncId, Module};
-use oxalis_opt::{Launch, Options, optimize, tidy};
+use oxalis_opt::{Launch, Options, optimize_for, tidy};
 
 const VERIFY: Options = Options { verify: true };
 
@@ -20,7 +20,7 @@ fn optimized_for(text: &str, launch: Launch) -> Module {
     let mut module = oxalis_ir::parse(text).unwrap();
     oxalis_ir::verify(&module).unwrap();
     let kernel = last(&module);
-    optimize(&mut module, kernel, launch, &VERIFY);
+    optimize_for(&mut module, kernel, launch, &VERIFY);
     module
 }
 
@@ -48,7 +48,21 @@ fn checked(text: &str, inputs: impl IntoIterator<Item = [u64; 2]>) -> String {
 /// All pairs of some numbers at the edges of a width.
 fn edge_pairs(bits: u32) -> impl Iterator<Item = [u64; 2]> {
     let (ones, sign) = (u64::MAX >> (64 - bits), 1 << (bits - 1));
-    let edges = [0, 1, 2, 3, 7, 100, sign - 1, sign, sign + 1, ones - 6, ones - 1, ones, 0x9e37_79b9_7f4a_7c15 & ones];
+    let edges = [
+        0,
+        1,
+        2,
+        3,
+        7,
+        100,
+        sign - 1,
+        sign,
+        sign + 1,
+        ones - 6,
+        ones - 1,
+        ones,
+        0x9e37_79b9_7f4a_7c15 & ones,
+    ];
     edges.into_iter().flat_map(move |a| edges.map(|b| [a, b]))
 }
 
@@ -56,6 +70,10 @@ fn edge_pairs(bits: u32) -> impl Iterator<Item = [u64; 2]> {
 #[track_caller]
 fn assert_counts(text: &str, expected: &[(&str, usize)]) {
     for &(word, count) in expected {
-        assert_eq!(text.split([' ', '.', '\n']).filter(|&found| found == word).count(), count, "{word} in\n{text}");
+        assert_eq!(
+            text.split([' ', '.', '\n']).filter(|&found| found == word).count(),
+            count,
+            "{word} in\n{text}"
+        );
     }
 }
