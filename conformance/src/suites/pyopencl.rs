@@ -13,7 +13,7 @@ pub fn list(folder: &Path, python: &Path, runner: &Runner) -> Result<Vec<Case>> 
     // Not resolved further: a virtual environment's Python is a link that must be run by its own name.
     let python = if python.components().count() > 1 { path::absolute(python)? } else { python.into() };
     let mut pytest = Case::new("pyopencl", &python, folder, judge);
-    pytest.environment = &[("PYOPENCL_TEST", "0"), ("PYOPENCL_CTX", "0"), ("PYOPENCL_NO_CACHE", "1")];
+    pytest.environment = &[("PYOPENCL_TEST", "0"), ("PYOPENCL_CTX", "0")];
     let pytest = pytest.with(["-m", "pytest", "-q", "--color=no", "--rootdir=.", "-p", "no:cacheprovider"]);
     let listing = runner.listing(&pytest.clone().with(["--collect-only"]))?;
     let functions = listing.lines().filter_map(|line| line.split('[').next()?.split_once(".py::"));
