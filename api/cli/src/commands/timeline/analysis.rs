@@ -66,7 +66,9 @@ fn start_of(event: &Event, events: &[Event], commands: &Endings, host: Option<&E
     let after = || event.after.iter().copied();
     let last = after().max_by_key(|&index| events[index].end);
     let dependency = last.filter(|&index| events[index].end >= event.submit || event.ready > event.submit);
-    let released_by = dependency.or_else(|| host?.last_before(event.submit));
+    // The host acts on a user event when it sets it, and on anything else when it submits it.
+    let host_acted = if event.kind == Kind::Soft { event.end } else { event.submit };
+    let released_by = dependency.or_else(|| host?.last_before(host_acted));
     // Work that ended early in the delay does not explain the rest of it.
     let midway = event.ready.midpoint(event.start);
     let occupier = commands.last_before(event.start).filter(|&index| events[index].end > midway);
