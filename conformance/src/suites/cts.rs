@@ -143,7 +143,9 @@ fn judge(success: bool, output: &str) -> (Status, String) {
 
 fn announces_skip(line: &str) -> bool {
     // The CTS prints a driver's explanations of errors, which the sub-test may have provoked on purpose.
-    let from_driver = line.strip_prefix("cl").is_some_and(|rest| rest.starts_with(char::is_uppercase));
+    let from_driver = line
+        .split_once(": ")
+        .is_some_and(|(call, _)| call.starts_with("cl") && call.chars().all(char::is_alphanumeric));
     !from_driver
         && mentions(line, &["skipping", "skipped", "not supported", "does not support", "not implemented"])
 }
@@ -159,7 +161,7 @@ mod tests {
             (true, "abs...\nint ok\nhalf not supported, skipping\nabs passed", Status::Pass),
             (true, "abs...\nclSVMAlloc: the device does not support it\nabs passed", Status::Pass),
             (true, "abs...\nNo images. Skipping test.\nabs passed\nPASSED test.", Status::Skip),
-            (true, "abs...\nabs test not supported\nPASSED test.", Status::Skip),
+            (true, "clGetX...\nclGetX test not supported\nPASSED test.", Status::Skip),
             (true, "Test skipped while initialization\nSKIPPED 3 of 3 tests.", Status::Skip),
             (true, "abs...\nabs passed\nFAILED 1 of 4 sub-tests.\nPASSED test.", Status::Fail),
             (true, "Usage: test_abs [<test name>*]", Status::Fail),

@@ -103,11 +103,12 @@ function drawRow(row, theme, showCritical) {
     [drawnTo, drawnRank] = [from + width, rank];
 
     pen.globalAlpha = dimmed ? 0.18 : 1;
-    pen.fillStyle = event.colour ??= colourOf(event);
+    const roomy = width > 4;
+    pen.fillStyle = rank === 2 && !roomy ? theme.critical : (event.colour ??= colourOf(event));
     pen.fillRect(from, y, width, BAR);
-    if (outlined || width > 6) {
+    if (roomy) {
       pen.strokeStyle = outlined ? theme.critical : theme.paper;
-      pen.lineWidth = outlined && width > 6 ? 2 : 1;
+      pen.lineWidth = outlined ? 2 : 1;
       pen.strokeRect(from, y, width, BAR);
     }
     const textFrom = Math.max(from, GUTTER) + 4;
