@@ -97,7 +97,9 @@ pub fn list(build: &Path, options: &Options, runner: &Runner, selection: &Select
             listing.lines().filter_map(|line| line.strip_prefix('\t')).filter(|name| row.selects(name))
         {
             match name {
-                "conversions" => cases.extend(conversions(&suite)),
+                "conversions" if row.program.ends_with("test_conversions") => {
+                    cases.extend(conversions(&suite))
+                }
                 _ => cases.push(suite.child(name).with([name])),
             }
         }
@@ -119,7 +121,8 @@ fn conversions(suite: &Case) -> impl Iterator<Item = Case> {
 }
 
 fn judge(success: bool, output: &str) -> (Status, String) {
-    let lines: Vec<&str> = output.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let lines: Vec<&str> =
+        output.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric)).collect();
     if !success || lines.iter().any(|line| line.starts_with("FAILED ") && line.contains("test")) {
         return failure(output);
     }
@@ -131,21 +134,25 @@ fn judge(success: bool, output: &str) -> (Status, String) {
             None => (Status::Fail, "exited without a verdict".into()),
         };
     };
-    // Many sub-tests say that they skip and then report success. Having said nothing else, they tested nothing.
     let start = lines[..end].iter().rposition(|line| line.strip_suffix("...") == Some(name));
-    match start.map(|start| &lines[start + 1..end]) {
-        Some(body @ [reason, ..]) if body.iter().all(|line| announces_skip(line)) => {
-            (Status::Skip, reason.to_string())
-        }
-        _ => (Status::Pass, String::new()),
+    match start.and_then(|start| sole_notice(&lines[start + 1..end])) {
+        Some(reason) => (Status::Skip, reason.into()),
+        None => (Status::Pass, String::new()),
     }
+}
+
+/// Many sub-tests say that they skip and then report success. One that printed only such notices and
+/// their headings tested nothing; this gives its first notice.
+fn sole_notice<'a>(body: &[&'a str]) -> Option<&'a str> {
+    let heads_notice =
+        |at: usize| body[at].ends_with("...") && body.get(at + 1).is_some_and(|next| announces_skip(next));
+    let nothing_else = (0..body.len()).all(|at| announces_skip(body[at]) || heads_notice(at));
+    body.iter().copied().find(|line| nothing_else && announces_skip(line))
 }
 
 fn announces_skip(line: &str) -> bool {
     // The CTS prints a driver's explanations of errors, which the sub-test may have provoked on purpose.
-    let from_driver = line
-        .split_once(": ")
-        .is_some_and(|(call, _)| call.starts_with("cl") && call.chars().all(char::is_alphanumeric));
+    let from_driver = line.contains(": CL_INVALID_");
     !from_driver
         && mentions(line, &["skipping", "skipped", "not supported", "does not support", "not implemented"])
 }
@@ -159,7 +166,9 @@ mod tests {
         for (success, output, status) in [
             (true, "abs...\nint ok\nabs passed\nPASSED test.", Status::Pass),
             (true, "abs...\nint ok\nhalf not supported, skipping\nabs passed", Status::Pass),
-            (true, "abs...\nclSVMAlloc: the device does not support it\nabs passed", Status::Pass),
+            (true, "abs...\nclSVMAlloc: CL_INVALID_OPERATION: not supported\nabs passed", Status::Pass),
+            (true, "abs...\nint...\nhalf...\nSkipping half\nabs passed", Status::Pass),
+            (true, "abs...\nhalf...\n-----\nSkipping half\nabs passed", Status::Skip),
             (true, "abs...\nNo images. Skipping test.\nabs passed\nPASSED test.", Status::Skip),
             (true, "clGetX...\nclGetX test not supported\nPASSED test.", Status::Skip),
             (true, "Test skipped while initialization\nSKIPPED 3 of 3 tests.", Status::Skip),
