@@ -90,7 +90,12 @@ impl Device {
 
     /// The position in `devices` of this device or, failing that, of its nearest ancestor.
     pub(crate) fn position_in(&self, devices: &[Device]) -> Option<usize> {
-        let mut lineage = std::iter::successors(Some(self), |device| device.parent());
-        lineage.find_map(|device| devices.iter().position(|listed| listed == device))
+        self.positions_in(devices).next()
+    }
+
+    /// The positions in `devices` of this device and of its ancestors, nearest first.
+    pub(crate) fn positions_in(&self, devices: &[Device]) -> impl Iterator<Item = usize> {
+        let lineage = std::iter::successors(Some(self), |device| device.parent());
+        lineage.filter_map(|device| devices.iter().position(|listed| listed == device))
     }
 }

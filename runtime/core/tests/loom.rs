@@ -25,6 +25,7 @@ mod graph;
 #[path = "../src/event/status.rs"]
 mod status;
 
+use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -102,7 +103,7 @@ fn assert_ended(node: &Node, status: Status) {
 #[test]
 fn a_command_enqueued_while_its_dependencies_end_runs_once_and_sees_their_effects() {
     loom::model(|| {
-        let (inputs, cells) = ([running(), gate()], [(); 2].map(|()| Arc::new(UnsafeCell::new(0))));
+        let (inputs, cells) = ([running(), gate()], [(); 2].map(|()| Rc::new(UnsafeCell::new(0))));
         let nodes = inputs.each_ref().map(|(_, node)| node.clone());
         let threads: Vec<_> = (inputs.into_iter().zip(cells.clone()))
             .map(|((token, _), cell)| {

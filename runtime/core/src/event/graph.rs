@@ -276,6 +276,9 @@ impl<P: Payload> Token<P> {
         node.show(&mut state, Status::Complete);
         let chain = node.retire(&mut state);
         drop(state);
+        if chain.is_empty() {
+            return Fired::new();
+        }
 
         let mut wave = Wave::new();
         wave.release(&node, chain);

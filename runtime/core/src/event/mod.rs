@@ -136,6 +136,7 @@ impl Event {
             trigger.code()
         );
         callbacks::start()?;
+        stage::before_callback(self);
         self.0.on_status(trigger, Box::new(callback));
         Ok(())
     }

@@ -173,7 +173,7 @@ impl Kernel {
     }
 
     fn compiled_for(&self, device: &Device) -> Result<&Compiled> {
-        match device.position_in(self.program().devices()).and_then(|slot| self.0.compiled[slot].as_ref()) {
+        match device.positions_in(self.program().devices()).find_map(|slot| self.0.compiled[slot].as_ref()) {
             Some(compiled) => Ok(compiled),
             None => {
                 bail!(InvalidProgramExecutable, "the kernel's program is not built for the queue's device")

@@ -327,8 +327,14 @@ impl Program {
             .collect())
     }
 
+    /// A sub-device that has had no build of its own uses its nearest ancestor's.
     fn build_for(&self, device: &Device) -> Option<Build> {
-        Some(self.0.state.lock().builds[device.position_in(self.devices())?].clone())
+        let state = self.0.state.lock();
+        let builds = || device.positions_in(self.devices()).map(|slot| &state.builds[slot]);
+        builds()
+            .find(|build| build.status != BuildStatus::None || build.binary.is_some())
+            .or(builds().next())
+            .cloned()
     }
 }
 

@@ -49,7 +49,9 @@ pub(crate) fn is_brief(ready: &Ready) -> bool {
 
 /// Hands over a command that was ready on arrival.
 pub(crate) fn submit(ready: Ready) {
-    stage::intercept(ready).into_iter().for_each(push);
+    if let Some(ready) = stage::intercept(ready) {
+        push(ready);
+    }
 }
 
 fn push(ready: Ready) {
@@ -57,15 +59,20 @@ fn push(ready: Ready) {
 }
 
 /// Hands over commands whose last dependency has just resolved.
+#[inline]
 pub(crate) fn dispatch(fired: Fired) {
-    hand_over(fired, |_| false);
+    if !fired.is_empty() {
+        hand_over(fired, |_| false);
+    }
 }
 
 /// Runs a command on the calling host thread, with help from workers if it is large.
 ///
 /// Workers may still be finishing their share when this returns.
 pub(crate) fn run_here(ready: Ready) {
-    stage::intercept(ready).into_iter().for_each(run_now);
+    if let Some(ready) = stage::intercept(ready) {
+        run_now(ready);
+    }
 }
 
 /// The same for a command that a scheduling policy has had its say on.

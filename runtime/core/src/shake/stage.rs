@@ -93,11 +93,23 @@ pub(crate) fn before_wait(events: &[Event], milestone: Milestone) {
     if is_in_use() {
         lanes(events).for_each(flush);
         let mut state = stage().state.lock();
-        state.awaited.retain(|(event, milestone)| !event.0.has_reached(*milestone));
+        if state.awaited.len() + events.len() > state.awaited.capacity() {
+            state.awaited.retain(|(event, milestone)| !event.0.has_reached(*milestone));
+            let pending = state.awaited.len();
+            state.awaited.reserve(pending);
+        }
         state.awaited.extend(events.iter().map(|event| (event.clone(), milestone)));
         if !state.runnable.is_empty() {
             stage().changed.notify_one();
         }
+    }
+}
+
+/// Tells the policy that the host wants a callback. The checker takes that for a wait, so as not to slow a program
+/// that is driven by callbacks.
+pub(crate) fn before_callback(event: &Event) {
+    if !super::is_on() {
+        before_wait(std::slice::from_ref(event), Milestone::Ended);
     }
 }
 

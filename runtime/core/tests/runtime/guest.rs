@@ -113,11 +113,9 @@ fn exit_does_not_wait_for_work_in_flight() {
 
 fn limit_address_space(spare_bytes: u64) {
     let bytes = (own_kibibytes("VmSize") << 10) + spare_bytes;
+    let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
     // SAFETY: the call only reads the limit.
-    assert_eq!(
-        unsafe { libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes }) },
-        0
-    );
+    assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &limit) }, 0);
 }
 
 #[test]

@@ -118,7 +118,7 @@ fn objects_link_and_their_binary_loads() {
 }
 
 #[test]
-fn each_device_has_its_own_build() {
+fn each_device_has_its_own_build_or_its_parents() {
     succeeds_in_process(&[("OXALIS_THREADS", "5")], || {
         let root = Device::root();
         assert_eq!(
@@ -137,5 +137,12 @@ fn each_device_has_its_own_build() {
             launch(&queue, &kernel, WorkSize::new([1])).err().map(|error| error.code())
         });
         assert_eq!(outcomes.collect::<Vec<_>>(), [None, Some(Code::InvalidProgramExecutable)]);
+
+        let family = Context::new(&[devices[0].clone(), root.clone()]).unwrap();
+        let program = Program::with_source(&family, "kernel void nothing() {}");
+        program.build(&[root], "").unwrap();
+        assert_eq!(program.build_info(&devices[0]).unwrap().status, BuildStatus::Success);
+        let queue = Queue::new(&family, &devices[0], QueueProperties::empty()).unwrap();
+        launch(&queue, &Kernel::new(&program, "nothing").unwrap(), WorkSize::new([1])).unwrap();
     });
 }

@@ -3,19 +3,21 @@
 //! `docs/profiling.md` describes the records. Each is written when its subject ends, and for an event before its
 //! status shows, so the trace holds everything that the program has seen finish.
 
+mod object;
 mod tape;
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Serialize;
 use serde_json::json;
 
 use super::{Activity, Causes, Note, Observer, Record, Subject, thread_id};
 use crate::event::{Details, Timing};
 use crate::process::PerProcess;
-use crate::{Event, Profile, Settings, Status, settings};
+use crate::{CommandType, Event, Profile, Settings, Status, settings};
+use object::Object;
 use tape::Tape;
 
 const VERSION: u32 = 1;
@@ -81,81 +83,6 @@ impl Slot {
     }
 }
 
-/// One element of the trace. Times are in microseconds.
-#[derive(Serialize)]
-struct Element<'a, Rest> {
-    ph: &'a str,
-    cat: &'a str,
-    name: &'a str,
-    pid: u32,
-    tid: u32,
-    ts: f64,
-    #[serde(flatten)]
-    rest: Rest,
-}
-
-#[derive(Serialize)]
-struct Slice<Args> {
-    dur: f64,
-    args: Args,
-}
-
-#[derive(Serialize)]
-struct Flow {
-    id: u64,
-    bp: &'static str,
-}
-
-#[derive(Serialize)]
-struct EventArgs<'a> {
-    id: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    queue: Option<u64>,
-    host: u32,
-    status: i32,
-    queued: u64,
-    submit: u64,
-    ready: u64,
-    start: u64,
-    end: u64,
-    waits: Ids<'a>,
-    follows: Ids<'a>,
-    #[serde(flatten)]
-    subject: SubjectArgs<'a>,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-enum SubjectArgs<'a> {
-    Nothing {},
-    Transfer {
-        bytes: u64,
-    },
-    Kernel {
-        global: [usize; 3],
-        local: [usize; 3],
-        options: &'a str,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        compile: Option<u64>,
-    },
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-enum ActivityArgs<'a> {
-    Wait { start: u64, end: u64, events: Ids<'a> },
-    Callback { start: u64, end: u64, event: u64, status: i32 },
-    Compile { start: u64, end: u64, detail: &'a str },
-}
-
-struct Ids<'a>(&'a [Event]);
-
-impl Serialize for Ids<'_> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.iter().map(Event::id))
-    }
-}
-
 /// A row of slices that do not overlap.
 struct Track {
     tid: u32,
@@ -171,10 +98,6 @@ struct Writer {
     last_track: u32,
     named: FxHashSet<u32>,
     arrows: u64,
-}
-
-fn micros(nanos: u64) -> f64 {
-    nanos as f64 / 1000.0
 }
 
 impl Writer {
@@ -193,13 +116,9 @@ impl Writer {
         Some(writer)
     }
 
-    fn emit(&mut self, element: &impl Serialize) {
-        self.text.extend(b",\n");
-        serde_json::to_writer(&mut self.text, element).expect("it is plain data, and goes to memory");
-    }
-
     fn metadata(&mut self, what: &str, tid: u32, name: &str) {
-        self.emit(&json!({"ph": "M", "name": what, "pid": self.pid, "tid": tid, "args": {"name": name}}));
+        let record = json!({"ph": "M", "name": what, "pid": self.pid, "tid": tid, "args": {"name": name}});
+        self.text.extend(format!(",\n{record}").bytes());
     }
 
     fn name_track(&mut self, tid: u32, name: impl FnOnce() -> String) {
@@ -208,9 +127,31 @@ impl Writer {
         }
     }
 
-    fn slice(&mut self, cat: &str, name: &str, tid: u32, (start, end): (u64, u64), args: impl Serialize) {
-        let rest = Slice { dur: micros(end - start), args };
-        self.emit(&Element { ph: "X", cat, name, pid: self.pid, tid, ts: micros(start), rest });
+    /// Opens a record at `time` on a track.
+    fn record(&mut self, phase: &str, category: &str, name: &str, tid: u32, time: u64) -> Object<'_> {
+        self.text.extend(b",\n");
+        let mut record = Object::open(&mut self.text);
+        record.text("ph", phase).text("cat", category).text("name", name);
+        record.number("pid", self.pid).number("tid", tid).micros("ts", time);
+        record
+    }
+
+    fn slice(
+        &mut self,
+        category: &str,
+        name: &str,
+        tid: u32,
+        span: Range<u64>,
+        args: impl FnOnce(&mut Object<'_>),
+    ) {
+        let mut record = self.record("X", category, name, tid, span.start);
+        args(
+            record
+                .micros("dur", span.end - span.start)
+                .object("args")
+                .number("start", span.start)
+                .number("end", span.end),
+        );
     }
 
     /// The queue's first track that is free. Commands of an out-of-order queue overlap, and slices must not.
@@ -245,20 +186,16 @@ impl Writer {
                 ("soft", SOFT_TRACK)
             }
         };
-        let command = details.command.map_or("join", |command| command.name());
-        let (name, subject) = match note.subject {
-            Subject::Nothing | Subject::Native => (command, SubjectArgs::Nothing {}),
-            Subject::Transfer { bytes } => (command, SubjectArgs::Transfer { bytes }),
-            Subject::Kernel { ref label, global, local, compile } => {
-                let compile = (compile > 0).then_some(compile);
-                (&*label.name, SubjectArgs::Kernel { global, local, options: &label.options, compile })
+        let name = note.kernel_name().unwrap_or(details.command.map_or("join", CommandType::name));
+        self.slice(cat, name, tid, start..end, |args| {
+            args.number("id", details.id).number("host", note.thread).number("status", status.code());
+            args.number("queued", queued).number("submit", submit).number("ready", ready);
+            args.numbers("waits", ids(&causes.wait_list)).numbers("follows", ids(&causes.ahead));
+            if let Some(queue) = queue {
+                args.number("queue", queue);
             }
-        };
-        let (id, host, status) = (details.id, note.thread, status.code());
-        let (waits, follows) = (Ids(&causes.wait_list), Ids(&causes.ahead));
-        let args =
-            EventArgs { id, queue, host, status, queued, submit, ready, start, end, waits, follows, subject };
-        self.slice(cat, name, tid, (start, end), args);
+            describe(&note.subject, args);
+        });
         note.track.store(tid, Relaxed);
         causes.wait_list.iter().for_each(|cause| self.arrow(&cause.0.payload, tid, start));
     }
@@ -271,27 +208,43 @@ impl Writer {
         }
         // Flow ids are global to a trace, and traces of several processes may be merged.
         self.arrows += 1;
-        let (pid, id) = (self.pid, u64::from(self.pid) << 30 | self.arrows);
-        for (ph, tid, time) in [("s", from, cause.stamps.read().start), ("f", tid, start)] {
-            let rest = Flow { id, bp: "e" };
-            self.emit(&Element { ph, cat: "dependency", name: "waits", pid, tid, ts: micros(time), rest });
+        let id = u64::from(self.pid) << 30 | self.arrows;
+        for (phase, tid, time) in [("s", from, cause.stamps.read().start), ("f", tid, start)] {
+            self.record(phase, "dependency", "waits", tid, time).number("id", id).text("bp", "e");
         }
     }
 
     fn activity(&mut self, start: u64, end: u64, activity: &Activity<'_>) {
-        let (cat, name, args) = match *activity {
+        let (tid, span) = (thread_id(), start..end);
+        let is_callback = matches!(activity, Activity::Callback { .. });
+        self.name_track(tid, || if is_callback { "callbacks".into() } else { format!("host {tid}") });
+        match *activity {
             Activity::Wait { events } => {
-                ("wait", "wait", ActivityArgs::Wait { start, end, events: Ids(events) })
+                self.slice("wait", "wait", tid, span, |args| _ = args.numbers("events", ids(events)))
             }
-            Activity::Callback { event, status } => {
-                ("callback", "callback", ActivityArgs::Callback { start, end, event, status: status.code() })
-            }
+            Activity::Callback { event, status } => self.slice("callback", "callback", tid, span, |args| {
+                args.number("event", event).number("status", status.code());
+            }),
             Activity::Compile { step, detail, .. } => {
-                ("compile", step, ActivityArgs::Compile { start, end, detail })
+                self.slice("compile", step, tid, span, |args| _ = args.text("detail", detail))
             }
-        };
-        let tid = thread_id();
-        self.name_track(tid, || if cat == "callback" { "callbacks".into() } else { format!("host {tid}") });
-        self.slice(cat, name, tid, (start, end), args);
+        }
+    }
+}
+
+fn ids(events: &[Event]) -> impl Iterator<Item = u64> {
+    events.iter().map(Event::id)
+}
+
+fn describe(subject: &Subject, args: &mut Object<'_>) {
+    match *subject {
+        Subject::Nothing | Subject::Native => {}
+        Subject::Transfer { bytes } => _ = args.number("bytes", bytes),
+        Subject::Kernel { ref label, global, local, compile } => {
+            args.numbers("global", global).numbers("local", local).text("options", &label.options);
+            if compile > 0 {
+                args.number("compile", compile);
+            }
+        }
     }
 }
