@@ -49,18 +49,10 @@ pub struct Options {
     pub kernel_arg_info: bool,
     /// `-cl-single-precision-constant`
     pub single_precision_constant: bool,
-    /// `-cl-mad-enable`, or an option that implies it.
-    pub mad_enable: bool,
-    /// `-cl-no-signed-zeros`, or an option that implies it.
-    pub no_signed_zeros: bool,
-    /// `-cl-unsafe-math-optimizations`, or an option that implies it.
-    pub unsafe_math: bool,
     /// `-cl-finite-math-only`, or an option that implies it.
     pub finite_math_only: bool,
     /// `-cl-fast-relaxed-math`
     pub fast_relaxed_math: bool,
-    /// `-cl-uniform-work-group-size`
-    pub uniform_work_group_size: bool,
     /// `-w`
     pub no_warnings: bool,
     /// `-Werror`
@@ -70,8 +62,13 @@ pub struct Options {
 /// Options that ask for what the compiler does anyway, or permit what it never does.
 const WITHOUT_EFFECT: &[&str] = &[
     "-cl-fp32-correctly-rounded-divide-sqrt",
+    "-cl-mad-enable",
+    "-cl-no-signed-zeroes",
+    "-cl-no-signed-zeros",
     "-cl-no-subgroup-ifp",
     "-cl-strict-aliasing",
+    "-cl-uniform-work-group-size",
+    "-cl-unsafe-math-optimizations",
     "-g",
     "-O1",
     "-O2",
@@ -102,9 +99,6 @@ impl Options {
             }
         }
         options.finite_math_only |= options.fast_relaxed_math;
-        options.unsafe_math |= options.fast_relaxed_math;
-        options.no_signed_zeros |= options.unsafe_math;
-        options.mad_enable |= options.unsafe_math;
         Ok(options)
     }
 
@@ -119,12 +113,8 @@ impl Options {
             "-cl-denorms-are-zero" => self.denorms_are_zero = true,
             "-cl-kernel-arg-info" => self.kernel_arg_info = true,
             "-cl-single-precision-constant" => self.single_precision_constant = true,
-            "-cl-mad-enable" => self.mad_enable = true,
-            "-cl-no-signed-zeros" | "-cl-no-signed-zeroes" => self.no_signed_zeros = true,
-            "-cl-unsafe-math-optimizations" => self.unsafe_math = true,
             "-cl-finite-math-only" => self.finite_math_only = true,
             "-cl-fast-relaxed-math" => self.fast_relaxed_math = true,
-            "-cl-uniform-work-group-size" => self.uniform_work_group_size = true,
             "-w" => self.no_warnings = true,
             "-Werror" => self.warnings_are_errors = true,
             _ if WITHOUT_EFFECT.contains(&word) || word.starts_with("-W") => {}

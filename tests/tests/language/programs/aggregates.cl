@@ -37,6 +37,9 @@ TEST {
     CHECK(flat[0].inner.y == 6 && flat[1].inner.y == 3 && flat[1].values[2] == 0);
     int range[6] = {[1 ... 3] = 5, 6};
     CHECK(range[0] == 0 && range[V(3)] == 5 && range[4] == 6 && 4[range] == 6);
+    short many[400] = {[1 ... 300] = 7};
+    many[V(2)]++;
+    CHECK(many[0] == 0 && many[V(2)] == 8 && many[V(300)] == 7 && many[V(399)] == 0);
     char text[] = "a\0" "b", exact[2] = "xy", roomy[5] = {"z"};
     CHECK(sizeof text == 4 && text[V(2)] == 'b' && exact[V(1)] == 'y' && roomy[V(4)] == 0 && "abc"[V(1)] == 'b');
     float2 pairs[2] = {1, 2};

@@ -12,6 +12,9 @@ use crate::token::Symbol;
 use crate::tree::{Expr, ExprKind, ExprRef, Variable};
 use crate::types::{Qualified, Qualifiers, Scalar, Space, Type};
 
+/// An address constant is copied into each use of its variable, so it must be small.
+const TALLEST_KNOWN_VALUE: u32 = 8;
+
 /// The enumerators of `memory_order` and `memory_scope`, with the values that other compilers give them.
 const PREDECLARED_ENUMERATORS: [(&str, u64); 11] = [
     ("memory_order_relaxed", 0),
@@ -277,6 +280,9 @@ fn known_value(place: ExprRef<'_>) -> Option<ExprRef<'_>> {
         whole.qualifiers.is_const || whole.qualifiers.space() == Space::Constant || !whole.ty.is_aggregate();
     let entries = variable.initializer.get().filter(|_| is_whole_fixed && variable.is_ordered.get())?;
     let (_, value) = entries[entries.binary_search_by_key(&(offset as u64), |entry| entry.0).ok()?];
-    (value.ty == place.ty && (value.constant().is_some() || value.address_constant().is_some()))
-        .then_some(value)
+    (value.ty == place.ty
+        && !value.ty.is_aggregate()
+        && value.height <= TALLEST_KNOWN_VALUE
+        && value.is_static())
+    .then_some(value)
 }

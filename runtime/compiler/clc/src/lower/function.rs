@@ -3,15 +3,18 @@
 //! A variable gets a stack slot, which the optimiser may promote, with two exceptions for variables that are
 //! only read: a scalar or vector simply is its first value, and a table of constants moves to constant memory.
 
-use oxalis_ir::{self as ir, Block, Builder, Mem, Op, Value};
+use oxalis_ir::{self as ir, Block, Builder, Linkage, Mem, Op, Value};
 
 use super::Lowering;
 use crate::source::Loc;
 use crate::tree::{Body, ExprKind, ExprRef, Function, Home, Initializer, Variable};
-use crate::types::{Qualified, Space, Type};
+use crate::types::{Qualified, Qualifiers, Space, Type};
 
 /// A constant private array larger than this is shared between work-items. A smaller one may fit in registers.
 const LARGEST_COPIED_TABLE: u64 = 16;
+
+/// A constant initialiser that would need more stores than this is copied from constant memory.
+const MOST_CONSTANT_STORES: u64 = 256;
 
 pub struct Emitter<'e, 'c, 'a> {
     pub unit: &'e mut Lowering<'c, 'a>,
@@ -145,6 +148,19 @@ impl<'a> Emitter<'_, '_, 'a> {
 
     pub fn initialize(&mut self, place: Place, ty: Type<'a>, entries: Initializer<'a>, loc: Loc) {
         let size = ty.size().unwrap_or(0);
+        let stores: u64 = entries
+            .iter()
+            .map(|(_, value)| if value.ty.is_aggregate() { value.stored_bytes() } else { 1 })
+            .sum();
+        if stores > MOST_CONSTANT_STORES && entries.iter().all(|(_, value)| value.is_static()) {
+            let declared = Qualified { ty, qualifiers: Qualifiers::in_space(Space::Constant) };
+            let image = self.unit.check.new_variable(".image", declared, Some(Linkage::Internal), loc);
+            image.initializer.set(Some(entries));
+            let from =
+                Place { address: self.variable(image).0, mem: Mem::new(Space::Constant, ty.align() as u16) };
+            self.locate(loc);
+            return self.copy(place, from, ty);
+        }
         let covered =
             entries.iter().try_fold(0, |end, (at, value)| (*at == end).then(|| end + value.stored_bytes()));
         if covered != Some(size) && size > 0 {

@@ -3,7 +3,7 @@
 use oxalis_clc::limits::{EXPRESSION_HEIGHT, NESTING};
 use oxalis_clc::{Options, preprocess};
 
-use crate::{compile, refusal};
+use crate::{compile, instruction_count, refusal};
 
 /// The text before, opening, inside, closing and after each kind of nesting.
 const NESTS: [[&str; 5]; 16] = [
@@ -71,6 +71,12 @@ fn a_header_that_includes_itself_is_refused() {
     let source = b"#include \"loop.h\"";
     let log = preprocess(source, &Options::default(), &[("loop.h".into(), source.to_vec())]).err().unwrap();
     assert!(log.0.starts_with("loop.h:1:10: error: #include is nested more than"), "{log}");
+}
+
+#[test]
+fn a_long_constant_initialiser_is_data_and_not_code() {
+    let module = compile("int f(int i) { int a[] = {[0 ... 9999] = 1}; a[i] = 0; return a[5]; }");
+    assert!(instruction_count(&module) < 20);
 }
 
 #[test]
