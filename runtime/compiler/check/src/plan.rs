@@ -64,6 +64,8 @@ pub struct Record {
     pub writable: u64,
     /// Its index in the plan. A private variable has [`ANY_PRIVATE`].
     pub object: u64,
+    /// If reads of it need only be remembered: the address of a byte per byte, which the kernel sets itself.
+    pub seen: u64,
 }
 
 /// A way into the monitor. The `callback` host function calls `entry` with this struct's address first.

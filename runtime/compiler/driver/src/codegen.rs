@@ -167,11 +167,11 @@ impl<'p> Stages<'p> {
             args.for_each(|arg| arg.is_restrict |= matches!(arg.kind, ArgKind::Global | ArgKind::Constant));
         }
         let options = oxalis_opt::Options { verify: self.debug.verify };
-        oxalis_opt::optimize(&mut module, kernel, &options);
+        oxalis_opt::optimize_for(&mut module, kernel, self.variant.sizes.launch(), &options);
         let checks = self.program.config.checks;
         if checks.any() {
             self.plan.get_or_init(|| oxalis_check::instrument(&mut module, kernel, checks));
-            oxalis_opt::optimize(&mut module, kernel, &options);
+            oxalis_opt::optimize_for(&mut module, kernel, self.variant.sizes.launch(), &options);
         }
         self.dump("optimisation", || &module);
         (module, kernel)

@@ -119,6 +119,10 @@ impl Instrumenter<'_> {
         self.field(target, offset_of!(Record, object), |_| ANY_PRIVATE as u64)
     }
 
+    pub(super) fn seen(&mut self, target: &Target) -> Value {
+        self.field(target, offset_of!(Record, seen), |_| 0)
+    }
+
     /// The bytes of the object that are open to an action.
     pub(super) fn size(&mut self, target: &Target, action: Action) -> Value {
         let field =

@@ -5,19 +5,19 @@
 
 mod bounds;
 mod provenance;
+mod tracking;
 
 use std::mem::{offset_of, take};
 
 use oxalis_ir::cfg::Cfg;
 use oxalis_ir::{
-    ArgKind, BinaryOp, Block, Builder, CastOp, CompareOp, FuncId, Function, Inst, KernelArg, Linkage, Loc,
-    Mem, Module, Op, Query, Scalar, Space, Terminator, Type, Value,
+    ArgKind, Block, Builder, FuncId, Function, Inst, KernelArg, Linkage, Loc, Mem, Module, Op, Space,
+    Terminator, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
 use crate::Checks;
 use crate::plan::{Action, Context, Object, Plan, Site};
-use crate::stamp::Stamp;
 
 const TABLE: Mem = Mem::new(Space::Constant, 8);
 const PRIVATE: Mem = Mem::new(Space::Private, 8);
@@ -226,8 +226,8 @@ impl<'a> Instrumenter<'a> {
         }
         for (site, target, access) in checked {
             if self.plan.checks.tracks_accesses() && access.mem.space != Space::Private {
-                let args = [self.object(&target), self.offset(&target), self.digest(access.stored)];
-                self.report(offset_of!(Context, access), site, &args);
+                let loaded = matches!(self.code[value].op, Op::Load(_)).then_some(ty);
+                self.track(site, &target, access, loaded);
             }
         }
         if ty == Type::VOID {
@@ -242,88 +242,6 @@ impl<'a> Instrumenter<'a> {
             self.code.jump(join, &[result]);
         }
         self.code.block = join;
-    }
-
-    /// A number that is the same for equal values, or 0 if the value is unknown.
-    fn digest(&mut self, stored: Option<Value>) -> Value {
-        let code = &mut self.code;
-        let Some(value) = stored.filter(|_| self.plan.checks.races) else {
-            return code.constant(Type::I64, 0);
-        };
-        let ty = code.ty(value);
-        let integers =
-            code.bitcast(ty.with_elem(Scalar::int(ty.elem.bits()).expect("a storable type")), value);
-        let start = code.constant(Type::I64, 1);
-        (0..ty.lanes).fold(start, |digest, lane| {
-            let bits = code.extract(integers, lane);
-            let bits = if ty.elem.bits() < 64 { code.cast(CastOp::ZExt, Scalar::I64, bits) } else { bits };
-            let scrambled = code.binary_constant(BinaryOp::Mul, digest, 0x9e37_79b9_7f4a_7c15);
-            code.binary(BinaryOp::Add, scrambled, bits)
-        })
-    }
-
-    /// Tells of the pixels that the library leaves to host functions.
-    fn pixel(&mut self, function: u16, args: &[Value]) {
-        let known = [("load_pixel", Action::Read), ("store_pixel", Action::Write)];
-        let found = known.into_iter().find(|(name, _)| host_index(name) == function);
-        if let Some((_, action)) = found.filter(|_| self.plan.checks.tracks_accesses()) {
-            let site = self.site(action, Mem::new(Space::Global, 1), 0);
-            self.report(offset_of!(Context, pixel), site, &args[1..3]);
-        }
-    }
-
-    fn barrier(&mut self, value: Value) {
-        self.arrive(Action::Barrier);
-        self.keep(value);
-        let stamp = self.current_stamp();
-        let epoch = self.code.binary_constant(BinaryOp::LShr, stamp, Stamp::EPOCH_SHIFT);
-        let last = self.code.constant(Type::I64, Stamp::LAST_EPOCH);
-        let counts = self.code.compare(CompareOp::Ne, epoch, last);
-        let next = self.code.binary_constant(BinaryOp::Add, stamp, 1 << Stamp::EPOCH_SHIFT);
-        let stamp = self.code.select(counts, next, stamp);
-        self.code.store(PRIVATE, self.stamp, stamp);
-        if self.plan.checks.barriers {
-            self.return_if_diverged();
-        }
-    }
-
-    /// After a divergent barrier a work-item's saved values may be another's, so nothing more may run.
-    fn return_if_diverged(&mut self) {
-        let field = self.code.ptr_offset(self.context, offset_of!(Context, diverged) as i64);
-        let flag = self.code.load(TABLE, Type::PTR, field);
-        let diverged = self.code.load(Mem::new(Space::Global, 8), Type::I64, flag);
-        let zero = self.code.constant(Type::I64, 0);
-        let together = self.code.compare(CompareOp::Eq, diverged, zero);
-        let (go_on, stop) = (self.code.add_block(), self.code.add_block());
-        self.code[stop].cold = true;
-        self.code.branch(together, go_on, stop);
-        self.code.block = go_on;
-    }
-
-    fn arrive(&mut self, action: Action) {
-        if self.plan.checks.barriers {
-            let site = self.site(action, PRIVATE, 0);
-            self.report(offset_of!(Context, arrive), site, &[]);
-        }
-    }
-
-    fn first_stamp(&mut self) -> Value {
-        let group = self.linear_id(Query::GroupId, Query::GroupCount);
-        let group = self.code.binary_constant(BinaryOp::URem, group, Stamp::GROUPS);
-        let group = self.code.binary_constant(BinaryOp::Add, group, 1);
-        let group = self.code.binary_constant(BinaryOp::Shl, group, Stamp::GROUP_SHIFT);
-        let item = self.linear_id(Query::LocalId, Query::LocalSize);
-        self.code.binary(BinaryOp::Add, group, item)
-    }
-
-    fn linear_id(&mut self, id: Query, size: Query) -> Value {
-        let highest = self.code.push(Op::Query(id, 2), Type::I64, &[]);
-        [1, 0].into_iter().fold(highest, |above, dimension| {
-            let [id, size] =
-                [id, size].map(|query| self.code.push(Op::Query(query, dimension), Type::I64, &[]));
-            let scaled = self.code.binary(BinaryOp::Mul, above, size);
-            self.code.binary(BinaryOp::Add, scaled, id)
-        })
     }
 
     fn current_stamp(&mut self) -> Value {

@@ -158,6 +158,7 @@ impl Monitor {
                 addresses,
                 shift,
                 written && self.plan.checks.races,
+                self.header.global_size.iter().product(),
                 initialised.as_deref(),
             )?);
         }
@@ -166,6 +167,7 @@ impl Monitor {
 
     /// What the launch came to. Call it once every work-group has run.
     pub fn finish(&self) -> Outcome {
+        self.regions.iter().for_each(Region::collect_seen);
         let footprint = |extent: &Extent| {
             let region = &self.regions[extent.region?];
             let [read, written] =

@@ -1,8 +1,13 @@
 //! The shadow of one stretch of global memory. Arguments that overlap share a region.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::shadow::{Bits, Cell, zeroed};
+
+/// Past this, scanning the marks would cost a small launch more than they save it.
+const MAX_SEEN_BYTES_PER_ITEM: u64 = 1 << 16;
 
 pub struct Region {
     addresses: Range<u64>,
@@ -14,6 +19,9 @@ pub struct Region {
     pub initialised: Option<Bits>,
     /// Empty if there can be no race here.
     pub cells: Box<[Cell]>,
+    /// A byte per byte, in which the kernel marks its reads without calling the monitor. Empty if reads can be
+    /// at fault here.
+    seen: Box<[AtomicU64]>,
 }
 
 impl Region {
@@ -22,6 +30,7 @@ impl Region {
         addresses: Range<u64>,
         shift: u32,
         may_race: bool,
+        work_items: u64,
         initialised: Option<&[Range<u64>]>,
     ) -> Option<Self> {
         let len = (addresses.end.div_ceil(1 << shift) - (addresses.start >> shift)) as usize;
@@ -31,6 +40,7 @@ impl Region {
             written: Bits::new(len)?,
             initialised: None,
             cells: zeroed(if may_race { len } else { 0 })?,
+            seen: Box::default(),
             addresses,
         };
         if let Some(ranges) = initialised.filter(|ranges| *ranges != std::slice::from_ref(&region.addresses))
@@ -39,7 +49,35 @@ impl Region {
             ranges.iter().for_each(|range| bits.insert(region.granules(range.clone())));
             region.initialised = Some(bits);
         }
+        let bytes = region.addresses.end - region.addresses.start;
+        if !may_race && region.initialised.is_none() && bytes / work_items <= MAX_SEEN_BYTES_PER_ITEM {
+            region.seen = zeroed(bytes.div_ceil(8) as usize)?;
+        }
         Some(region)
+    }
+
+    /// Where the kernel marks a read of an address, or 0 if it must call the monitor.
+    pub fn seen_at(&self, address: u64) -> u64 {
+        if self.seen.is_empty() { 0 } else { self.seen.as_ptr() as u64 + (address - self.addresses.start) }
+    }
+
+    /// Adds what the kernel has marked to [`Region::read`].
+    pub fn collect_seen(&self) {
+        let mut run_start = None;
+        // The extra word ends the last run.
+        let words = self.seen.iter().map(|word| word.load(Relaxed)).chain([0]);
+        for (word, first) in words.zip((self.addresses.start..).step_by(8)) {
+            if word == if run_start.is_some() { u64::MAX } else { 0 } {
+                continue;
+            }
+            for (byte, address) in word.to_ne_bytes().into_iter().zip(first..) {
+                if byte != 0 {
+                    run_start.get_or_insert(address);
+                } else if let Some(start) = run_start.take() {
+                    self.read.insert(self.granules(start..address));
+                }
+            }
+        }
     }
 
     #[inline]

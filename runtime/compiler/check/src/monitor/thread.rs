@@ -120,12 +120,17 @@ impl Thread<'_> {
             readable: if extent.unreadable { 0 } else { extent.size() },
             writable: if extent.unwritable { 0 } else { extent.size() },
             object: index as u64,
+            seen: extent
+                .region
+                .map_or(0, |region| self.monitor.regions[region].seen_at(extent.addresses.start)),
         });
         // SAFETY: both structs consist of whole words.
         let mut table =
             unsafe { std::mem::transmute::<Context, [u64; size_of::<Context>() / 8]>(context) }.to_vec();
         // SAFETY: likewise.
-        table.extend(records.flat_map(|record| unsafe { std::mem::transmute::<Record, [u64; 4]>(record) }));
+        table.extend(records.flat_map(|record| unsafe {
+            std::mem::transmute::<Record, [u64; size_of::<Record>() / 8]>(record)
+        }));
         self.records.set(table.as_ptr() as u64 + size_of::<Context>() as u64);
         table
     }

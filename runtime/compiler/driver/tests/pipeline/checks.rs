@@ -157,7 +157,7 @@ fn races_need_a_barrier_or_an_atomic() {
         assert!(run.findings.iter().any(|finding| finding.message.contains("no barrier is between them")));
     }
     clean("", &exchange.replace("SYNC", "barrier(CLK_LOCAL_MEM_FENCE)"));
-    caught("l[me] = a[i - me]; if (me == 15) a[i - me] = 1;", Class::Race, "a read by");
+    caught("l[me] = a[i - me]; if (me == 15) a[i - me] = 1;", Class::Race, "races with a read");
     caught("if (me == 0) a[0] = i;", Class::Race, "different work-groups");
     caught("a[0] += 1;", Class::Race, "races with");
     clean("", "atomic_inc(a);");
@@ -185,6 +185,14 @@ fn reads_need_an_earlier_write() {
     let half = Watched { initialised: vec![0..128], ..whole() };
     caught_with("", "a[i] += 1;", &half, Class::Uninitialised, "offset 128");
     assert!(runs("", "a[i] = 1; barrier(2); l[me] = a[i ^ 1];", &half).all(|run| run.findings.is_empty()));
+}
+
+#[test]
+fn footprints_of_buffers_that_are_only_read_are_exact() {
+    for run in runs("", "if (i < 3) l[i] = a[30 * i + 3] + vload3(i, (global char *)a)[a[3] - 1];", &whole())
+    {
+        assert_eq!(run.outcome.footprints[0].read, [0..9, 12..16, 132..136, 252..256]);
+    }
 }
 
 #[test]
