@@ -8,6 +8,8 @@ pub struct Layout {
     /// The kernel's own vectors stay whole, one work-item's after another's, instead of becoming one value per
     /// component.
     pub packed: bool,
+    /// Chunks follow one another along dimension 1 before dimension 0.
+    pub downwards: bool,
 }
 
 impl Layout {
@@ -16,7 +18,12 @@ impl Layout {
 
     /// A layout with one value per component.
     pub const fn split(x: u8, y: u8) -> Self {
-        Self { size: [x, y], packed: false }
+        Self { size: [x, y], packed: false, downwards: false }
+    }
+
+    /// A row whose vectors stay whole.
+    pub const fn packed(x: u8) -> Self {
+        Self { packed: true, ..Self::split(x, 1) }
     }
 
     /// The work-items in a chunk.

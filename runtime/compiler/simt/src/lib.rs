@@ -1,5 +1,13 @@
 //! Internal to Oxalis: turns a kernel for one work-item into a function that runs whole work-groups. Its API
 //! changes freely between releases.
+//!
+//! [`lower`] lists the stages. Work-items that run side by side, one per lane, form a *chunk*.
+//!
+//! 1. `memory_map` and `specialise` apply what is known about memory and the launch.
+//! 2. `plan` prepares the kernel (`private`, `exits`, `offsets`) and analyses it for one layout of a chunk
+//!    (`divergence`, `guess`, `bundles`). `choice` weighs the plans for several layouts.
+//! 3. `widen` writes the function for one chunk. When a chunk is one work-item, the kernel already is that.
+//! 4. `group` cuts that function at its barriers and wraps each region in a loop over chunks.
 #![forbid(unsafe_code)]
 
 mod bundles;

@@ -1,9 +1,12 @@
 //! What a load or store will become, and what that costs.
 
+use std::cell::LazyCell;
+
 use oxalis_ir::cfg::Loop;
 use oxalis_ir::{BinaryOp, Op, Space, Value};
 
 use super::machine::{Cost, registers};
+use crate::layout::Layout;
 use crate::plan::{Plan, Prepared, Route};
 use crate::shape::Shape;
 use crate::widen::spread;
@@ -54,6 +57,21 @@ pub fn pattern(plan: &Plan<'_>, access: Value) -> Pattern {
         Some(0) => Pattern::Shared,
         _ => stride.and_then(|stride| spread(stride, ty)).map_or(Pattern::Strided, Pattern::Close),
     }
+}
+
+/// Whether an access outside any loop is far apart along rows but close along columns. Its cache lines are then
+/// used up only if chunks go down the columns.
+pub fn transposes(plan: &Plan<'_>) -> bool {
+    let Prepared { function, flow, .. } = plan.kernel;
+    let is_strided = |&value: &Value| {
+        matches!(function[value].op, Op::Load(mem) | Op::Store(mem) if mem.space == Space::Global)
+            && pattern(plan, value) == Pattern::Strided
+    };
+    let outside = flow.order.iter().filter(|&&block| flow.loops.innermost(block).is_none());
+    let square = LazyCell::new(|| Plan::new(plan.kernel, Layout::split(2, 2)));
+    outside.flat_map(|&block| plan.values_in(block)).filter(is_strided).any(|access| {
+  matches!(address_shape(&square, access), Shape::Affine { strides: [_, Some(y)], .. } if (1..=16).contains(&y.unsigned_abs()))
+ })
 }
 
 /// The cost of a load or store for one chunk. `masked` if its lanes are seldom all on.
@@ -120,10 +138,14 @@ fn cache_misses(plan: &Plan<'_>, access: Value, pattern: Pattern, lanes: f32, by
     let leaps =
         step(kernel, id, kernel.function[access].args[0], 8).is_none_or(|step| step.abs() > LINE as i64);
     match pattern {
-        // More streams than the cache has ways evict each other.
-        Pattern::Strided | Pattern::Scattered => {
-            lanes * ((lanes / 16.0 - 1.0).max(0.0) * 0.5 + if leaps { 5.0 } else { 0.0 })
+        _ if leaps && matches!(pattern, Pattern::Strided | Pattern::Scattered) => 5.0 * lanes,
+        // More streams than the cache has ways evict each other if their distance is a round number.
+        Pattern::Strided => {
+            lanes
+                * (lanes / 8.0 - 1.0).max(0.0)
+                * if kernel.function[access].op.is_load() { 0.2 } else { 2.0 }
         }
+        Pattern::Scattered => lanes * (lanes / 16.0 - 1.0).max(0.0) * 0.5,
         _ if leaps => 5.0 + (bytes / LINE).max(1.0),
         _ => 0.0,
     }

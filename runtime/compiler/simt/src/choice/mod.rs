@@ -36,7 +36,7 @@ pub fn choose(kernel: &Prepared, shape: CodeShape) -> (Option<Plan<'_>>, Vec<Rem
         CodeShape::Scalar => Vec::new(),
         CodeShape::Lanes(x) => vec![Layout::split(x, 1)],
         CodeShape::Block(x, y) => vec![Layout::split(x, y)],
-        CodeShape::Packed(x) => vec![Layout { size: [x.min(most_packed), 1], packed: true }],
+        CodeShape::Packed(x) => vec![Layout::packed(x.min(most_packed))],
     };
     let frame: u64 = kernel.function.slots.values().map(|slot| u64::from(slot.size.max(slot.align))).sum();
     layouts.retain(|layout| layout.lanes() > 1 && frame * u64::from(layout.lanes()) <= MAX_CHUNK_FRAME);
@@ -49,7 +49,7 @@ pub fn choose(kernel: &Prepared, shape: CodeShape) -> (Option<Plan<'_>>, Vec<Rem
             best = Some((plan, cycles));
         }
     }
-    let Some((plan, cycles)) = best else {
+    let Some((mut plan, cycles)) = best else {
         return (None, remark(format!("one work-item at a time, each with {frame} bytes of private memory")));
     };
     let scalar = cost::cycles_per_item(&Plan::new(kernel, Layout::SCALAR), &plan);
@@ -62,6 +62,7 @@ pub fn choose(kernel: &Prepared, shape: CodeShape) -> (Option<Plan<'_>>, Vec<Rem
         }
     });
     remarks.extend(slow_spots(&plan));
+    plan.layout.downwards = memory::transposes(&plan);
     (is_wide.then_some(plan), remarks)
 }
 
@@ -93,7 +94,7 @@ fn candidates(kernel: &Prepared, widest: u8, most_packed: u8) -> Vec<Layout> {
     }
     if widest > 1 {
         let sizes = [2, 4, 8].into_iter().filter(|&x| x <= most_packed.min(row) && (is_small || x == 2));
-        layouts.extend(sizes.map(|x| Layout { size: [x, 1], packed: true }));
+        layouts.extend(sizes.map(Layout::packed));
     }
     if is_small && (variant.merge_groups || variant.row().is_some()) {
         let wider = [(4, 1), (16, 1), (32, 1), (4, 4), (8, 2), (8, 4), (16, 2), (16, 4), (32, 2)];

@@ -136,7 +136,7 @@ impl Grid {
     pub fn open_chunks(&self, out: &mut Builder<'_>) -> Chunks {
         let zero = out.constant(Type::I64, 0);
         let mut chunks = Chunks { local: [zero; 3], loops: Vec::new() };
-        for d in (0..3).rev() {
+        for d in if self.layout.downwards { [2, 0, 1] } else { [2, 1, 0] } {
             if out.as_constant(self.extent[d]).is_none_or(|extent| extent > self.step(d)) {
                 let counter = Variable::holding(out, zero);
                 chunks.loops.push((d, next_block(out), counter));

@@ -35,6 +35,13 @@ fn vectors_of_each_element_size() {
 }
 
 #[test]
+fn transpositions_go_down_columns() {
+    let (across, down) = ("get_global_id(0)", "(get_global_id(1) + 4 * get_global_id(2))");
+    agree(&format!("out[{across} * (n + 2) + {down}] = in[id];"));
+    agree(&format!("uint x = in[{across} * (n + 2) + {down}]; sync(); out[id] = x;"));
+}
+
+#[test]
 fn gathers_and_scatters() {
     plain_and_masked("", "out[x * 37 % 251] = in[in[x] % 4096] + ((global const uchar *)in)[in[x] >> 20];");
     plain_and_masked("", "out[x] = *(in[x] & 1 ? in + x : out + 1000);");
