@@ -40,12 +40,13 @@ impl Peaks {
     }
 }
 
-const MEASURES: [(&str, fn(&Times) -> f64); 2] =
-    [("run", |times| times.run), ("compile", |times| times.compile)];
+type Measure = fn(&Times) -> f64;
+
+const MEASURES: [(&str, Measure); 2] = [("run", |times| times.run), ("compile", |times| times.compile)];
 
 impl Row {
     /// The subject's time over the best other one.
-    fn ratio(&self, measure: fn(&Times) -> f64) -> Option<f64> {
+    fn ratio(&self, measure: Measure) -> Option<f64> {
         Some(measure(&self.times[0]) / self.times[1..].iter().map(measure).reduce(f64::min)?)
     }
 
