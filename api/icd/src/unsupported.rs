@@ -36,7 +36,6 @@ type ReleaseCallback = Option<unsafe extern "C" fn(cl_program, Handle)>;
 
 refuse! {
     InvalidOperation, "the device does not support shared virtual memory":
-    svm_alloc(context: Ref<Context>) -> Handle;
     clEnqueueSVMFree(queue: Ref<Queue>; u32, *mut Handle, FreeCallback, Handle, u32, Handles, Event) -> ();
     clEnqueueSVMMemcpy(queue: Ref<Queue>; u32, Handle, Pointer, usize, u32, Handles, Event) -> ();
     clEnqueueSVMMemFill(queue: Ref<Queue>; Handle, Pointer, usize, usize, u32, Handles, Event) -> ();
@@ -48,9 +47,11 @@ refuse! {
     clSetKernelExecInfo(kernel: Ref<Kernel>; u32, usize, Pointer) -> ();
 }
 
-pub unsafe extern "C" fn clSVMAlloc(context: cl_context, _: u64, _: usize, _: u32) -> Handle {
-    // SAFETY: any handle may be passed, and no code is asked for.
-    unsafe { svm_alloc(context, std::ptr::null_mut()) }
+/// Has no `errcode_ret`, so only the log and the context's callback are told why it gives NULL.
+pub extern "C" fn clSVMAlloc(context: cl_context, _: u64, _: usize, _: u32) -> Handle {
+    let refusal =
+        || -> Result<Handle> { bail!(InvalidOperation, "the device does not support shared virtual memory") };
+    crate::boundary::entry::guard("clSVMAlloc", || [context], refusal).0
 }
 
 /// Nothing can have been allocated.

@@ -11,6 +11,11 @@ fn partition(parent: &Device, properties: &[isize]) -> client::Result<Vec<Device
     Ok(handles[..count as usize].iter().map(|&raw| unsafe { Device::from_raw(raw) }).collect())
 }
 
+fn context_of(devices: &[cl_device_id]) -> Context {
+    let (create, count) = (table().clCreateContext.unwrap(), devices.len() as u32);
+    unsafe { Context::from_raw(create(null(), count, devices.as_ptr(), None, null_mut(), null_mut())) }
+}
+
 #[test]
 fn the_device_is_found_as_a_cpu_only() {
     let find = |kind| {
@@ -102,16 +107,7 @@ fn a_context_of_two_devices_shares_programs_memory_and_events() {
     alone_with(name, &[("OXALIS_THREADS", "2")], || {
         let parts = partition(&device(), &[CL_DEVICE_PARTITION_EQUALLY, 1, 0]).unwrap();
         let listed = [parts[0].raw(), parts[1].raw(), parts[0].raw()];
-        let context = unsafe {
-            Context::from_raw(table().clCreateContext.unwrap()(
-                null(),
-                3,
-                listed.as_ptr(),
-                None,
-                null_mut(),
-                null_mut(),
-            ))
-        };
+        let context = context_of(&listed);
         drop(parts);
         assert_eq!(context.info::<u32>(CL_CONTEXT_NUM_DEVICES).unwrap(), 2);
         assert_code!(CL_INVALID_DEVICE, new clCreateCommandQueue(context.raw(), device().raw(), 0));
@@ -126,4 +122,29 @@ fn a_context_of_two_devices_shares_programs_memory_and_events() {
         second.launch(&kernel, 1, &[&first.launch(&kernel, 1, &[]).unwrap()]).unwrap();
         assert_eq!(contents::<i32>(&second, &number), [12]);
     });
+}
+
+#[test]
+fn a_sub_device_uses_what_was_built_for_its_parent() {
+    alone_with(
+        "devices::a_sub_device_uses_what_was_built_for_its_parent",
+        &[("OXALIS_THREADS", "2")],
+        || {
+            let parts = partition(&device(), &[CL_DEVICE_PARTITION_EQUALLY, 1, 0]).unwrap();
+            let [part, parent] = [parts[0].raw(), device().raw()];
+            let context = context_of(&[part, parent]);
+            let program = context.program("kernel void k(global int *x) { *x = VALUE; }").unwrap();
+            for (options, value) in [(c"-DVALUE=1", 1), (c"-DVALUE=2", 2)] {
+                assert_code!(
+                    CL_SUCCESS,
+                    clBuildProgram(program.raw(), 1, &parent, options.as_ptr(), None, null_mut())
+                );
+                let status = unsafe {
+                    call!(info clGetProgramBuildInfo(program.raw(), part, CL_PROGRAM_BUILD_STATUS))
+                };
+                assert_eq!(status.ok(), Some(vec![CL_BUILD_SUCCESS]));
+                assert_eq!(result_of(&program, "k"), value);
+            }
+        },
+    );
 }
