@@ -47,7 +47,6 @@ pub struct Site {
     pub place: String,
     pub action: Action,
     pub space: Space,
-    /// 0 for a pixel, whose size only its image knows.
     pub bytes: u32,
     pub align: u32,
     pub volatile: bool,
@@ -86,8 +85,6 @@ pub struct Context {
     pub fault: Hook,
     /// `site, stamp, object, offset, digest of what is stored`: an access is about to happen.
     pub access: Hook,
-    /// `site, stamp, row, column`: a host function is about to touch a pixel.
-    pub pixel: Hook,
     /// `site, stamp`: a work-item has come to a barrier or to its end.
     pub arrive: Hook,
     /// The address of a word that is set while the work-group has diverged at a barrier and must stop.

@@ -67,8 +67,9 @@ fn objects(module: &Module, kernel: FuncId) -> Vec<Object> {
     objects
 }
 
-fn host_index(name: &str) -> u16 {
-    oxalis_host::FUNCTIONS.iter().position(|function| function.name == name).expect("a host function") as u16
+fn callback_index() -> u16 {
+    let position = oxalis_host::FUNCTIONS.iter().position(|function| function.name == "callback");
+    position.expect("the host has a callback") as u16
 }
 
 /// One side of an instruction that touches memory.
@@ -189,10 +190,6 @@ impl<'a> Instrumenter<'a> {
                 self.code[value].args.extend(extra);
                 self.keep(value);
             }
-            Op::Host { index, .. } => {
-                self.pixel(index, &inst.args);
-                self.keep(value);
-            }
             _ => self.keep(value),
         }
         self.trace_result(value);
@@ -265,6 +262,6 @@ impl<'a> Instrumenter<'a> {
     fn call(&mut self, hook: usize, pure: bool, args: &[Value]) -> Value {
         let hook = self.code.ptr_offset(self.context, hook as i64);
         let hook = self.code.bitcast(Type::I64, hook);
-        self.code.push(Op::Host { index: host_index("callback"), pure }, Type::I64, &[&[hook], args].concat())
+        self.code.push(Op::Host { index: callback_index(), pure }, Type::I64, &[&[hook], args].concat())
     }
 }

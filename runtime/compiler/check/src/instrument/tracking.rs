@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use oxalis_ir::{BinaryOp, CastOp, CompareOp, Mem, Op, Query, Scalar, Space, Type, Value};
 
 use super::provenance::Target;
-use super::{Access, Instrumenter, PRIVATE, TABLE, host_index};
+use super::{Access, Instrumenter, PRIVATE, TABLE};
 use crate::plan::{Action, Context};
 use crate::stamp::Stamp;
 
@@ -61,16 +61,6 @@ impl Instrumenter<'_> {
             let scrambled = code.binary_constant(BinaryOp::Mul, digest, 0x9e37_79b9_7f4a_7c15);
             code.binary(BinaryOp::Add, scrambled, bits)
         })
-    }
-
-    /// Tells of the pixels that the library leaves to host functions.
-    pub(super) fn pixel(&mut self, function: u16, args: &[Value]) {
-        let known = [("load_pixel", Action::Read), ("store_pixel", Action::Write)];
-        let found = known.into_iter().find(|(name, _)| host_index(name) == function);
-        if let Some((_, action)) = found.filter(|_| self.plan.checks.tracks_accesses()) {
-            let site = self.site(action, Mem::new(Space::Global, 1), 0);
-            self.report(offset_of!(Context, pixel), site, &args[1..3]);
-        }
     }
 
     pub(super) fn barrier(&mut self, value: Value) {

@@ -38,7 +38,6 @@ fn verb(site: &Site) -> String {
         _ => "write",
     };
     match site.bytes {
-        0 => format!("{action} of a pixel"),
         1 => format!("{action} of 1 byte"),
         bytes => format!("{action} of {bytes} bytes"),
     }

@@ -79,8 +79,7 @@ struct Extent {
     is_local: bool,
     unreadable: bool,
     unwritable: bool,
-    /// Not 0 for an image's pixels.
-    pixel_bytes: u64,
+    is_pixels: bool,
     /// Whether it is an argument's memory, rather than a variable or descriptor.
     is_argument: bool,
     region: Option<usize>,
@@ -143,8 +142,8 @@ impl Monitor {
                 |extent: &&mut Extent| extent.is_argument && addresses.contains(&extent.addresses.start);
             for extent in self.extents.iter_mut().filter(inside) {
                 extent.region = Some(self.regions.len());
-                written |= !extent.unwritable
-                    && (self.plan.objects[extent.object].written || extent.pixel_bytes != 0);
+                written |=
+                    !extent.unwritable && (self.plan.objects[extent.object].written || extent.is_pixels);
                 let address = |offset: usize| extent.addresses.start + (offset as u64).min(extent.size());
                 match watched.iter().find(|watched| FIRST_ARGUMENT + watched.arg == extent.object) {
                     Some(known) => {
@@ -215,7 +214,7 @@ fn extents(plan: &Plan, header: &Header, args: &[Bound], watched: &[Watched]) ->
                         + (height - 1) * image.row_pitch
                         + width * pixel_bytes;
                     pixels.push(Extent {
-                        pixel_bytes,
+                        is_pixels: true,
                         ..argument(image.data as u64..image.data as u64 + size)
                     });
                     Extent { addresses: at..at + size_of::<Descriptor>() as u64, ..plain }

@@ -105,10 +105,6 @@ impl Thread<'_> {
                 );
                 0
             }),
-            pixel: hook!(self, |thread, site, stamp, row, column, _| {
-                thread.pixel(site as usize, Stamp(stamp), row, column);
-                0
-            }),
             arrive: hook!(self, |thread, site, stamp, _, _, _| {
                 thread.arrive(site as usize, Stamp(stamp));
                 0
@@ -172,22 +168,6 @@ impl Thread<'_> {
         if self.monitor.plan.checks.memory {
             self.monitor.failed.store(true, Relaxed);
             self.report(Class::Memory, site, stamp, Event::Fault { extent, offset, open_bytes });
-        }
-    }
-
-    fn pixel(&self, site: usize, stamp: Stamp, row: u64, column: u64) {
-        let extents = &self.monitor.extents;
-        if let Some(index) =
-            extents.iter().position(|extent| extent.pixel_bytes != 0 && extent.addresses.contains(&row))
-        {
-            let offset = row - extents[index].addresses.start + column * extents[index].pixel_bytes;
-            self.access(
-                site,
-                stamp,
-                index,
-                offset..(offset + extents[index].pixel_bytes).min(extents[index].size()),
-                0,
-            );
         }
     }
 

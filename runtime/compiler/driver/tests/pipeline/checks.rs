@@ -144,6 +144,11 @@ fn pointers_keep_their_object_through_loops_choices_calls_and_memory() {
 }
 
 #[test]
+fn host_calls_pass_through() {
+    clean("", "a[i] = fmod(sin(1e30f * a[i]), 0.25f) + tgamma((float)me);");
+}
+
+#[test]
 fn null_misaligned_and_forbidden_accesses() {
     caught("global int *p = 0; p[me] = 1;", Class::Memory, "null pointer");
     caught("if (i == 0) *(global int *)((global char *)a + 2 + me) = 1;", Class::Memory, "misaligned");
