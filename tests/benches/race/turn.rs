@@ -103,6 +103,7 @@ pub fn play(library: &Path, kernel: &Path, results: &Path) -> Result<()> {
 
     let start = Instant::now();
     let mut kernel = context.build(&case.source, "")?.kernel("run")?;
+    let built = start.elapsed().as_secs_f64();
     kernel.set_args(&bound.iter().map(Bound::argument).collect::<Vec<_>>())?;
     let launch = || -> Result<f64> {
         let start = Instant::now();
@@ -125,6 +126,7 @@ pub fn play(library: &Path, kernel: &Path, results: &Path) -> Result<()> {
     for _ in (0..LAUNCHES.end).take_while(|&count| count < LAUNCHES.start || start.elapsed() < DURATION) {
         run = run.min(launch()?);
     }
-    written.extend(bytemuck::bytes_of(&[first - run, run]));
+    // On a busy machine, even the best later launch can be slower than the first.
+    written.extend(bytemuck::bytes_of(&[built.max(first - run), run]));
     Ok(std::fs::write(results, written)?)
 }
