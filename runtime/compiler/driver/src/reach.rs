@@ -1,5 +1,7 @@
 //! What a kernel reaches through calls, and the module that holds only that.
 
+use std::collections::BTreeSet;
+
 use oxalis_ir::{FuncId, Function, Global, GlobalId, Inst, Module, Op, Space};
 use rustc_hash::FxHashMap;
 
@@ -9,6 +11,7 @@ use crate::link;
 pub struct Reach {
     /// Callees before their callers, so the kernel is last.
     pub functions: Vec<FuncId>,
+    /// Sorted, with those that other variables point into.
     pub globals: Vec<GlobalId>,
 }
 
@@ -44,10 +47,15 @@ impl Reach {
             }
         }
         let values = functions.iter().flat_map(|&id| module.functions[id].values.values());
-        let mut globals: Vec<_> =
+        let mut found: Vec<_> =
             values.filter_map(|inst| if let Op::Global(id) = inst.op { Some(id) } else { None }).collect();
-        globals.sort_unstable();
-        globals.dedup();
+        let mut globals = BTreeSet::new();
+        while let Some(id) = found.pop() {
+            if globals.insert(id) {
+                found.extend(module.globals[id].relocations.iter().map(|pointer| pointer.target));
+            }
+        }
+        let globals = globals.into_iter().collect();
         Ok(Self { functions, globals })
     }
 

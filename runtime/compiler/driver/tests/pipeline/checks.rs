@@ -144,6 +144,14 @@ fn pointers_keep_their_object_through_loops_choices_calls_and_memory() {
 }
 
 #[test]
+fn constants_reached_through_other_constants_have_bounds() {
+    let tables =
+        "constant int numbers[] = {4, 5, 6}; constant int *constant rows[] = {numbers, numbers + 1};";
+    clean(tables, "a[i] = rows[i & 1][1];");
+    caught_with(tables, "a[i] = rows[i & 1][2];", &whole(), Class::Memory, "'numbers'");
+}
+
+#[test]
 fn host_calls_pass_through() {
     clean("", "a[i] = fmod(sin(1e30f * a[i]), 0.25f) + tgamma((float)me);");
 }
