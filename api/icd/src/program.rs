@@ -217,8 +217,8 @@ fn text(options: Option<&CStr>) -> Cow<'_, str> {
 
 /// Calls a build's callback, unless the call was refused before the compiler ran.
 fn announce(program: Handle, outcome: &Result<()>, pfn_notify: Callback, user_data: UserData) {
-    let refusals = [Code::InvalidOperation, Code::InvalidDevice, Code::InvalidContext];
-    let refused = outcome.as_ref().is_err_and(|error| refusals.contains(&error.code()));
+    let failures = [Code::BuildProgramFailure, Code::CompileProgramFailure, Code::LinkProgramFailure];
+    let refused = outcome.as_ref().is_err_and(|error| !failures.contains(&error.code()));
     if let Some(callback) = pfn_notify.filter(|_| !refused) {
         // SAFETY: the application passed the callback for these arguments.
         unsafe { callback(program, user_data.pointer()) };

@@ -81,6 +81,7 @@ impl Device {
                     InvalidDevicePartitionCount,
                     "the counts {counts:?} must be positive and add up to at most the {units} compute units"
                 );
+                ensure!(units > 1, DevicePartitionFailed, "one compute unit cannot be split");
                 counts
             }
         };

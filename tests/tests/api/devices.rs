@@ -94,6 +94,9 @@ fn sub_devices_describe_their_origin() {
         let nested = partition(&parts[1], &[CL_DEVICE_PARTITION_EQUALLY, 1, 0]).unwrap();
         assert_eq!(nested[2].info::<usize>(CL_DEVICE_PARENT_DEVICE).unwrap(), parts[1].raw() as usize);
 
+        for whole in [&[CL_DEVICE_PARTITION_EQUALLY, 1, 0][..], &[CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0]] {
+            assert_eq!(code(partition(&parts[0], whole)), CL_DEVICE_PARTITION_FAILED);
+        }
         let refusal = |properties| code(partition(&device(), properties));
         assert_eq!(refusal(&[CL_DEVICE_PARTITION_BY_COUNTS, 3, 3, 0, 0]), CL_INVALID_DEVICE_PARTITION_COUNT);
         assert_eq!(refusal(&[CL_DEVICE_PARTITION_BY_COUNTS, -1, 0, 0]), CL_INVALID_DEVICE_PARTITION_COUNT);

@@ -123,3 +123,24 @@ fn the_table_lacks_only_direct3d_and_later_versions() {
     let (direct3d, opencl_3_1) = (16, 1);
     assert_eq!(words.iter().filter(|&&entry| entry == 0).count(), direct3d + opencl_3_1);
 }
+
+#[test]
+fn a_call_that_fails_in_the_context_s_callback_does_not_call_it_again() {
+    static BUFFER: std::sync::OnceLock<Buffer> = std::sync::OnceLock::new();
+    fn fail() -> cl_int {
+        code(BUFFER.get().unwrap().info::<u32>(0))
+    }
+    unsafe extern "C" fn fail_too(_: *const c_char, _: *const c_void, _: usize, mailbox: Handle) {
+        unsafe { Mailbox::post(mailbox, fail()) }
+    }
+    let mailbox = Mailbox::<cl_int>::new();
+    let context = unsafe {
+        let make = table().clCreateContextFromType.unwrap();
+        Context::from_raw(make(null(), CL_DEVICE_TYPE_CPU, Some(fail_too), mailbox.address(), null_mut()))
+    };
+    BUFFER.get_or_init(|| context.empty_buffer(4).unwrap());
+    for _ in 0..2 {
+        assert_eq!([fail(), mailbox.next()], [CL_INVALID_VALUE; 2]);
+        assert!(mailbox.is_empty());
+    }
+}

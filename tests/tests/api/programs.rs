@@ -92,6 +92,12 @@ fn the_build_callback_runs_after_success_and_after_failure() {
         );
         assert_eq!(mailbox.next(), status);
     }
+    let program = context().program(STORE).unwrap();
+    assert_code!(
+        CL_INVALID_BUILD_OPTIONS,
+        clBuildProgram(program.raw(), 0, null(), c"-nonsense".as_ptr(), Some(built), mailbox.address())
+    );
+    assert!(mailbox.is_empty(), "a build with invalid options never begins");
 }
 
 #[test]

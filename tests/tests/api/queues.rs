@@ -117,3 +117,31 @@ fn a_native_kernel_gets_a_copy_of_its_arguments_with_addresses_filled_in() {
     gate.set_status(CL_COMPLETE).unwrap();
     assert_eq!(contents::<i32>(&queue, &out), [42]);
 }
+
+#[test]
+fn a_native_kernel_gets_a_null_pointer_for_a_null_buffer() {
+    unsafe extern "C" fn tell(arguments: Handle) {
+        let [buffer, mailbox] = unsafe { *arguments.cast::<[Handle; 2]>() };
+        unsafe { Mailbox::post(mailbox, buffer.addr()) };
+    }
+    let (queue, mailbox) = (queue(), Mailbox::<usize>::new());
+    let mut arguments = [mailbox.address(); 2];
+    let start: Handle = arguments.as_mut_ptr().cast();
+    let (size, buffer, mut place) = (size_of_val(&arguments), null_mut(), start.cast_const());
+    assert_code!(
+        CL_SUCCESS,
+        clEnqueueNativeKernel(
+            queue.raw(),
+            Some(tell),
+            start,
+            size,
+            1,
+            &buffer,
+            &mut place,
+            0,
+            null(),
+            null_mut()
+        )
+    );
+    assert_eq!(mailbox.next(), 0);
+}

@@ -7,6 +7,7 @@
 use super::{Code, Error, Handle, Result};
 use opencl_sys::CL_SUCCESS;
 use std::any::Any;
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
@@ -69,8 +70,13 @@ fn report(name: &str, error: &Error, handles: &[Handle]) -> i32 {
         if super::handle::met_stale_handle() {
             oxalis_core::check::stale_handle(name, error.message());
         }
-        if let Some(context) = handles.iter().find_map(|&handle| crate::context::owner_of(handle)) {
+        // A callback whose own call fails would otherwise be called again, without end.
+        thread_local!(static IN_CALLBACK: Cell<bool> = const { Cell::new(false) });
+        if let Some(context) = handles.iter().find_map(|&handle| crate::context::owner_of(handle))
+            && !IN_CALLBACK.replace(true)
+        {
             context.notify(&message);
+            IN_CALLBACK.set(false);
         }
     });
     code

@@ -1,7 +1,7 @@
 //! Commands that run code: kernels, and native kernels.
 
 use super::Events;
-use crate::boundary::{Handle, List, Ref, Result, bail, ensure, entry_points, required, slice};
+use crate::boundary::{Code, Handle, List, Ref, Result, bail, ensure, entry_points, required, slice};
 use crate::kernel::Kernel;
 use crate::memory::Memory;
 use crate::queue::Queue;
@@ -65,9 +65,9 @@ entry_points!(
         let (bytes, places) = unsafe {
             (slice(args.cast::<u8>(), cb_args, "args")?, slice(args_mem_loc, count, "args_mem_loc")?)
         };
-        let buffers: Vec<_> =
-            mem_list.objects::<Memory>()?.iter().map(|buffer| buffer.core.clone()).collect();
-        let mut copy = native_arguments(bytes, places, &buffers)?;
+        let listed = (0..count).map(|index| buffer_or_null(&mem_list, index)).collect::<Result<Vec<_>>>()?;
+        let mut copy = native_arguments(bytes, places, &listed)?;
+        let buffers: Vec<_> = listed.into_iter().flatten().collect();
         events.enqueue(command_queue, |command| {
             command.native(&buffers, move || {
                 let start = if copy.is_empty() { std::ptr::null_mut() } else { copy.as_mut_ptr().cast() };
@@ -78,6 +78,11 @@ entry_points!(
     }
 );
 
+fn buffer_or_null(list: &List, index: usize) -> Result<Option<oxalis_core::Memory>> {
+    let buffer = || Ok(list.object::<Memory>(index, Code::InvalidMemObject)?.core.clone());
+    (!list.handles[index].is_null()).then(buffer).transpose()
+}
+
 /// A piece of a native kernel's arguments, aligned for any OpenCL type.
 #[derive(Clone)]
 #[repr(C, align(128))]
@@ -87,14 +92,14 @@ struct Aligned([u8; 128]);
 fn native_arguments(
     bytes: &[u8],
     places: &[*const c_void],
-    buffers: &[oxalis_core::Memory],
+    buffers: &[Option<oxalis_core::Memory>],
 ) -> Result<Vec<Aligned>> {
     let mut patched = bytes.to_vec();
     for (place, buffer) in places.iter().zip(buffers) {
         let offset = place.addr().wrapping_sub(bytes.as_ptr().addr());
         let field = patched.get_mut(offset..).and_then(|rest| rest.first_chunk_mut());
         let Some(field) = field else { bail!(InvalidValue, "a place in args_mem_loc lies outside args") };
-        *field = buffer.as_ptr().expose_provenance().to_ne_bytes();
+        *field = buffer.as_ref().map_or(0, |buffer| buffer.as_ptr().expose_provenance()).to_ne_bytes();
     }
     let piece = |chunk: &[u8]| Aligned(std::array::from_fn(|at| chunk.get(at).copied().unwrap_or(0)));
     Ok(patched.chunks(size_of::<Aligned>()).map(piece).collect())

@@ -36,6 +36,8 @@ enum Step {
     },
     Map {
         shadow: Arc<Shadow>,
+        /// The view is read after the command's work has let go of the object.
+        memory: Memory,
         access: Access,
         view: Block,
     },
@@ -87,7 +89,7 @@ impl Plan {
         self.touches(Some(memory), access(&region.block, region.writes));
         if let Some(shadow) = memory.shadow().filter(|_| is_on(Classes::HOST)).cloned() {
             let access = access(&region.block, region.writes);
-            self.steps.lock().push(Step::Map { shadow, access, view: region.view });
+            self.steps.lock().push(Step::Map { shadow, memory: memory.clone(), access, view: region.view });
         }
     }
 
@@ -164,10 +166,11 @@ impl Plan {
                         compare_source(&source, digest, actor);
                     }
                 }
-                (Step::Map { shadow, access, view }, _) => {
+                (Step::Map { shadow, memory, access, view }, _) => {
                     VISIBLE_WRITES.fetch_add(1, Relaxed);
                     // SAFETY: a mapping is readable from the end of its command until its unmapping is enqueued.
                     unsafe { shadow.map(access, view, actor) };
+                    drop(memory);
                 }
                 (Step::Native, _) => _ = VISIBLE_WRITES.fetch_add(1, Relaxed),
             }

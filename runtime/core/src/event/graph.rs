@@ -165,8 +165,10 @@ impl<P: Payload> Node<P> {
     /// Posts `callback` once the status is `trigger` or later, which may be at once.
     pub(crate) fn on_status(&self, trigger: Status, callback: P::Callback) {
         let mut state = self.state.lock();
-        state.callbacks.push((trigger, callback));
-        self.post_due_callbacks(&mut state, self.status());
+        match self.status().told_for(trigger) {
+            Some(told) => self.payload.post(callback, told),
+            None => state.callbacks.push((trigger, callback)),
+        }
     }
 
     /// Returns once the callbacks for the status that the caller has seen are posted.
@@ -176,10 +178,9 @@ impl<P: Payload> Node<P> {
 
     fn post_due_callbacks(&self, state: &mut State<P>, status: Status) {
         for due in [Status::Submitted, Status::Running, Status::Complete] {
-            if due.code() >= status.code() {
-                let reported = if matches!(status, Status::Failed(_)) { status } else { due };
+            if let Some(told) = status.told_for(due) {
                 for (_, callback) in state.callbacks.extract_if(.., |(trigger, _)| *trigger == due) {
-                    self.payload.post(callback, reported);
+                    self.payload.post(callback, told);
                 }
             }
         }

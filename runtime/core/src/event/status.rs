@@ -38,6 +38,14 @@ impl Status {
         }
     }
 
+    /// What a callback that is registered for `trigger` is told at this status, if it is due.
+    pub(crate) fn told_for(self, trigger: Self) -> Option<Self> {
+        match self {
+            Self::Failed(_) => Some(self),
+            _ => (self.code() <= trigger.code()).then_some(trigger),
+        }
+    }
+
     /// Whether the status can no longer change.
     pub fn is_final(self) -> bool {
         self.code() <= 0

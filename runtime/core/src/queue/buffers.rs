@@ -1,8 +1,10 @@
 //! Commands on buffers. Each checks its regions, which reduces them to blocks, and enqueues one transfer.
 
 use super::Enqueue;
+use super::enqueue::Hold;
 use crate::memory::{Address, Block, Source, Transfer};
 use crate::observe::Subject;
+use crate::scheduler::Work;
 use crate::{CommandType, Event, MapFlags, Mapping, Memory, Rect, Result, ensure};
 
 /// The size limit of a region in the host's memory.
@@ -162,7 +164,7 @@ impl Enqueue<'_> {
         let (region, work) = memory.map(flags, block)?;
         self.plan.iter().for_each(|plan| plan.maps(memory, &region));
         let mapping = memory.mapping(&region);
-        let event = self.submit(command, work.map(|work| Box::new(work) as _), Subject::default);
+        let event = self.submit(command, Some(or_hold(work, memory)), Subject::default);
         Ok((event.inspect_err(|_| _ = memory.unmap(mapping.pointer))?, mapping))
     }
 
@@ -171,7 +173,7 @@ impl Enqueue<'_> {
         self.check([("memobj", memory.context())])?;
         let (region, work) = memory.unmap(pointer)?;
         self.plan.iter().for_each(|plan| plan.unmaps(memory, &region));
-        self.submit(CommandType::UnmapMemObject, work.map(|work| Box::new(work) as _), Subject::default)
+        self.submit(CommandType::UnmapMemObject, Some(or_hold(work, memory)), Subject::default)
     }
 
     /// # Safety
@@ -239,5 +241,13 @@ impl Enqueue<'_> {
         self.plan.iter().for_each(|plan| plan.transfers(&transfer, self.blocking));
         let bytes = transfer.bytes() as u64;
         self.submit(command, Some(Box::new(transfer)), || Subject::Transfer { bytes })
+    }
+}
+
+/// The work of mapping or unmapping `memory`, which seldom needs a transfer.
+fn or_hold(transfer: Option<Transfer>, memory: &Memory) -> Box<dyn Work> {
+    match transfer {
+        Some(transfer) => Box::new(transfer),
+        None => Box::new(Hold(memory.clone())),
     }
 }

@@ -1,5 +1,6 @@
 //! The one path that every command takes into the event graph, and the commands that have no work.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -11,7 +12,7 @@ use crate::event::{self, Details, Fired, Stamps, Timing};
 use crate::observe::{self, Note, Subject};
 use crate::scheduler::{self, Work};
 use crate::shake::stage;
-use crate::{CommandType, Context, Event, Memory, Result, ensure};
+use crate::{Code, CommandType, Context, Event, Memory, Result, ensure};
 
 /// A command in the making, from [`Queue::enqueue`].
 ///
@@ -71,7 +72,7 @@ impl<'a> Enqueue<'a> {
     pub fn migrate(self, objects: &[Memory]) -> Result<Event> {
         ensure!(!objects.is_empty(), InvalidValue, "there are no memory objects to migrate");
         self.check(objects.iter().map(|object| ("a memory object", object.context())))?;
-        self.submit(CommandType::MigrateMemObjects, None, Subject::default)
+        self.submit(CommandType::MigrateMemObjects, Some(Box::new(Hold(objects.to_vec()))), Subject::default)
     }
 
     /// Checks that the named objects and the wait list are of the queue's context.
@@ -160,5 +161,22 @@ impl<'a> Enqueue<'a> {
             follows_all: in_order || (synchronises && self.wait_list.is_empty()),
             is_barrier: !in_order && command == Some(CommandType::Barrier),
         }
+    }
+}
+
+/// The work of a command that moves no bytes. Its memory objects must still outlive it.
+pub(super) struct Hold<Objects>(pub(super) Objects);
+
+impl<Objects: Send + Sync> Work for Hold<Objects> {
+    fn units(&self) -> u64 {
+        0
+    }
+
+    fn nanos(&self) -> Option<u64> {
+        Some(0)
+    }
+
+    fn run(&self, _: Range<u64>) -> Result<(), Code> {
+        Ok(())
     }
 }

@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use crossbeam::utils::CachePadded;
 
-use super::{HAND_OVER_NANOS, Task, Work, lane_of};
+use super::{HAND_OVER_NANOS, Pool, Task, Work, lane_of};
 use crate::Code;
 use crate::event::{Fired, Node, Ready, Token};
 
@@ -74,6 +74,8 @@ pub(super) fn start(Ready { token, work }: Ready) -> Fired {
         Job { token, work, units, grain, threads, next: CachePadded::default(), failure: OnceLock::new() };
     let job = Arc::new(job);
     let (lane, helpers) = (lane_of(&node).clone(), threads.min(units / grain) as usize - 1);
+    // Starting the threads is no part of the command's time.
+    Pool::get().workers();
     // The first helper may begin before this thread does.
     node.payload.stamps.start();
     let ticket = Ticket { job: Arc::downgrade(&job), node };

@@ -91,14 +91,16 @@ pub(crate) fn help_until(target: &Node, milestone: Milestone) -> bool {
         let waits_for_all = !lane.is_out_of_order() || milestone == Milestone::Retired;
         let needed = |node: &Node| {
             let Some(own) = &node.payload.lane else { return false };
-            std::ptr::eq(&**own, &**lane) && (waits_for_all || std::ptr::eq(node, target)) && !reached()
+            // Within a queue, ids rise in the order of enqueueing.
+            let is_ahead = waits_for_all && node.payload.id < target.payload.id;
+            std::ptr::eq(&**own, &**lane) && (is_ahead || std::ptr::eq(node, target)) && !reached()
         };
         let pool = Pool::get();
         let _busy = pool.enlist_host();
         while pool.spin_until(|| reached() || lane.has_tasks()) && !reached() {
             match lane.take_if(needed) {
                 Some(task) => run_chain(task, needed),
-                None if lane.has_tasks() && !waits_for_all => break,
+                None if lane.has_tasks() && lane.is_out_of_order() => break,
                 None => {}
             }
         }

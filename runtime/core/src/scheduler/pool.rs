@@ -70,11 +70,16 @@ impl Pool {
                 return;
             }
             self.searching.fetch_add(1, Relaxed);
-            match self.workers.get_or_init(|| self.start_workers()) {
+            match self.workers() {
                 Some(workers) => workers.spawn(|| self.work()),
                 None => self.work(),
             }
         }
+    }
+
+    /// The workers, which the first call starts.
+    pub(super) fn workers(&self) -> Option<&rayon::ThreadPool> {
+        self.workers.get_or_init(|| self.start_workers()).as_ref()
     }
 
     /// Spins until `done`, and returns `false` if that takes too long.

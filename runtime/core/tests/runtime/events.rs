@@ -190,3 +190,27 @@ fn misuse_is_refused() {
     gate.complete().unwrap();
     assert_eq!(refused(gate.complete()), Code::InvalidOperation);
 }
+
+#[test]
+fn finishing_an_out_of_order_queue_runs_no_later_command() {
+    succeeds_in_process(&[("OXALIS_THREADS", "1")], || {
+        let rig = Rig::new();
+        let (queue, (gate, list)) = (rig.queue_with(QueueProperties::OUT_OF_ORDER), rig.gate());
+        // With the only worker busy, the finishing thread runs `earlier`, and then finds `later` ready.
+        let (_, worker) = occupy(&rig.queue);
+        let ((sender, threads), same) = (std::sync::mpsc::channel(), queue.clone());
+        let earlier = move || {
+            let later = move || sender.send(std::thread::current().id()).unwrap();
+            same.enqueue().native(&[], later).unwrap();
+            std::thread::spawn(move || {
+                std::thread::sleep(std::time::Duration::from_millis(50));
+                drop(worker);
+                gate.complete().unwrap();
+            });
+        };
+        queue.enqueue().native(&[], earlier).unwrap();
+        queue.enqueue().after(&list).marker().unwrap();
+        queue.finish();
+        assert_ne!(threads.recv_timeout(PATIENCE).unwrap(), std::thread::current().id());
+    });
+}

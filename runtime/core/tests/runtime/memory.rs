@@ -176,3 +176,35 @@ fn bad_images_are_refused() {
     assert_eq!(create(RG8, ImageDesc { row_pitch: 8, ..good }, None), Code::InvalidImageDescriptor);
     assert_eq!(create(RG8, desc(ImageKind::Image1DBuffer, [4, 1, 1]), Some(&small)), Code::InvalidImageSize);
 }
+
+#[test]
+fn commands_that_move_no_bytes_keep_their_objects_alive() {
+    let scenario = || {
+        let rig = Rig::new();
+        let map = |command: Enqueue<'_>, buffer: &Memory| {
+            command.map_buffer(buffer, MapFlags::READ, 0, buffer.size()).unwrap()
+        };
+        for kind in [CommandType::MapBuffer, CommandType::UnmapMemObject, CommandType::MigrateMemObjects] {
+            // Large enough to go back to the system, so that a late read by the checker would fault.
+            let buffer = Memory::buffer(&rig.context, MemFlags::empty(), 2 << 20).unwrap();
+            let ((gate, list), (sender, destroyed)) = (rig.gate(), std::sync::mpsc::channel());
+            buffer.on_destroy(move || sender.send(()).unwrap());
+            let gated = rig.queue.enqueue().after(&list);
+            let event = match kind {
+                CommandType::MapBuffer => map(gated, &buffer).0,
+                CommandType::UnmapMemObject => {
+                    gated.unmap(&buffer, map(rig.queue.enqueue(), &buffer).1.pointer).unwrap()
+                }
+                _ => gated.migrate(std::slice::from_ref(&buffer)).unwrap(),
+            };
+            drop(buffer);
+            assert!(destroyed.try_recv().is_err(), "{kind:?}");
+            gate.complete().unwrap();
+            event.wait().unwrap();
+            assert!(destroyed.try_recv().is_ok(), "{kind:?}");
+        }
+    };
+    for classes in ["0", "1"] {
+        assert_eq!(succeeds_in_process(&[("OXALIS_CHECK", classes)], scenario), "");
+    }
+}
