@@ -35,6 +35,6 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         options.program.command()?.env("OXALIS_CHECK", classes).env("OXALIS_CHECK_FILE", &findings),
     )?;
     let count = fs::read_to_string(&findings)?.lines().count();
-    eprintln!("oxalis: {count} {}", if count == 1 { "finding" } else { "findings" });
+    eprintln!("oxalis: {count} {} in all", if count == 1 { "finding" } else { "findings" });
     Ok(ExitCode::from(if status == 0 { u8::from(count > 0) } else { status }))
 }

@@ -9,7 +9,7 @@ fn check_passes_a_correct_program_and_fails_on_a_childs_finding() {
     assert_has(&home.ok(&["check", "--", OXALIS, "demo"]), "0 findings");
     let script = r#"echo "$OXALIS_CHECK"; (cd /; echo '{}' >>"$OXALIS_CHECK_FILE")"#;
     let outcome = home.run(&["check", "--skip", "races,leaks", "--json", "found", "sh", "-c", script]);
-    assert_eq!(outcome, (1, "-races,-leaks\noxalis: 1 finding\n".into()));
+    assert_eq!(outcome, (1, "-races,-leaks\noxalis: 1 finding in all\n".into()));
     assert_eq!(home.read("found"), "{}\n");
     assert_eq!(home.run(&["check", "sh", "-c", "exit 9"]).0, 9);
 }
