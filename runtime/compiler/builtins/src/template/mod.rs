@@ -26,13 +26,15 @@ mod constants;
 mod traits;
 
 /// Names for lists of values.
-const SETS: [(&str, &[&str]); 10] = [
+const SETS: &[(&str, &[&str])] = &[
     ("any", &["", "2", "3", "4", "8", "16"]),
     ("vector", &["2", "3", "4", "8", "16"]),
     ("signed", &["char", "short", "int", "long"]),
     ("unsigned", &["uchar", "ushort", "uint", "ulong"]),
     ("integer", &["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong"]),
     ("real", &["float", "double"]),
+    ("floating", &["half", "float", "double"]),
+    ("shared", &["global", "local", "generic"]),
     ("writable", &["global", "local", "private"]),
     ("readable", &["global", "local", "private", "constant"]),
     ("rounding", &["", "_rte", "_rtz", "_rtp", "_rtn"]),

@@ -2,31 +2,32 @@
 
 use super::constants::CONSTANTS;
 
-const ELEMENTS: [&str; 10] =
-    ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"];
+const ELEMENTS: [&str; 11] =
+    ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double"];
 
-/// A row follows the order of [`ELEMENTS`], and may leave out the integer types.
+/// A row follows the order of [`ELEMENTS`], and may leave out the first few.
 #[rustfmt::skip]
 const TRAITS: &[(&str, &[&str])] = &[
-    ("signed", &["char", "char", "short", "short", "int", "int", "long", "long", "int", "long"]),
-    ("unsigned", &["uchar", "uchar", "ushort", "ushort", "uint", "uint", "ulong", "ulong", "uint", "ulong"]),
-    ("wide", &["short", "ushort", "int", "uint", "long", "ulong", "", "", "double", ""]),
-    ("bits", &["8", "8", "16", "16", "32", "32", "64", "64", "32", "64"]),
+    ("signed", &["char", "char", "short", "short", "int", "int", "long", "long", "short", "int", "long"]),
+    ("unsigned", &["uchar", "uchar", "ushort", "ushort", "uint", "uint", "ulong", "ulong", "ushort", "uint", "ulong"]),
+    ("wide", &["short", "ushort", "int", "uint", "long", "ulong", "", "", "float", "double", ""]),
+    ("bits", &["8", "8", "16", "16", "32", "32", "64", "64", "16", "32", "64"]),
+    ("bytes", &["1", "1", "2", "2", "4", "4", "8", "8", "2", "4", "8"]),
     // The prefix of the IR's operations that depend on signedness.
-    ("s", &["s", "u", "s", "u", "s", "u", "s", "u", "", ""]),
-    ("image_suffix", &["", "", "", "", "i", "ui", "", "", "f", ""]),
+    ("s", &["s", "u", "s", "u", "s", "u", "s", "u", "", "", ""]),
+    ("image_suffix", &["", "", "", "", "i", "ui", "", "", "h", "f", ""]),
     ("min", &["(-128)", "0", "(-32768)", "0", "(-0x7fffffff - 1)", "0u", "(-0x7fffffffffffffffL - 1)", "0ul",
-        "0x1p-126f", "0x1p-1022"]),
+        "((half)0x1p-14f)", "0x1p-126f", "0x1p-1022"]),
     ("max", &["127", "255", "32767", "65535", "0x7fffffff", "0xffffffffu", "0x7fffffffffffffffL",
-        "0xfffffffffffffffful", "0x1.fffffep127f", "0x1.fffffffffffffp1023"]),
+        "0xfffffffffffffffful", "((half)0x1.ffcp15f)", "0x1.fffffep127f", "0x1.fffffffffffffp1023"]),
 
-    ("fraction", &["23", "52"]),
-    ("bias", &["127", "1023"]),
-    ("fraction_mask", &["0x7fffffu", "0xffffffffffffful"]),
-    ("sign_mask", &["0x80000000u", "0x8000000000000000ul"]),
-    ("inf", &["as_float(0x7f800000)", "as_double(0x7ff0000000000000L)"]),
-    ("nan", &["as_float(0x7fc00000)", "as_double(0x7ff8000000000000L)"]),
-    ("below_one", &["0x1.fffffep-1f", "0x1.fffffffffffffp-1"]),
+    ("fraction", &["10", "23", "52"]),
+    ("bias", &["15", "127", "1023"]),
+    ("fraction_mask", &["((ushort)0x3ff)", "0x7fffffu", "0xffffffffffffful"]),
+    ("sign_mask", &["((ushort)0x8000)", "0x80000000u", "0x8000000000000000ul"]),
+    ("inf", &["as_half((short)0x7c00)", "as_float(0x7f800000)", "as_double(0x7ff0000000000000L)"]),
+    ("nan", &["as_half((short)0x7e00)", "as_float(0x7fc00000)", "as_double(0x7ff8000000000000L)"]),
+    ("below_one", &["((half)0x1.ffcp-1f)", "0x1.fffffep-1f", "0x1.fffffffffffffp-1"]),
     // Adding this rounds a small number to an integer, which the low bits of the sum then hold.
     ("rounder", &["0x1.8p23f", "0x1.8p52"]),
     // The rounder plus twice the bias.

@@ -4,7 +4,7 @@ macro_rules! constants {
     ($($(#[$doc:meta])* $group:ident { $($name:ident = $value:literal,)* })*) => {
         $(
             $(#[$doc])*
-            #[allow(missing_docs)]
+            #[allow(missing_docs, non_upper_case_globals)]
             pub mod $group {
                 $(pub const $name: u32 = $value;)*
             }
@@ -32,6 +32,9 @@ constants! {
         ARGB = 0x10B7,
         INTENSITY = 0x10B8,
         LUMINANCE = 0x10B9,
+        DEPTH = 0x10BD,
+        sRGBA = 0x10C1,
+        sBGRA = 0x10C2,
     }
 
     /// The values of `cl_channel_type`, which OpenCL C's `CLK_*` constants share.
