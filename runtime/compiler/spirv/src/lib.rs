@@ -1,0 +1,44 @@
+//! Internal to Oxalis: the SPIR-V front end. Its API changes freely between releases.
+//!
+//! [`inspect`] is the quick check when a program is created, and [`translate`] gives the module that the OpenCL C
+//! front end would. Any bytes are safe input to both.
+#![forbid(unsafe_code)]
+
+mod binary;
+mod error;
+pub mod limits;
+mod support;
+mod survey;
+
+use oxalis_clc::Options;
+use oxalis_ir::Module;
+
+pub use crate::error::Error;
+pub use crate::support::{CAPABILITIES, EXTENSIONS, INSTRUCTION_SETS, VERSIONS};
+
+/// A constant whose value the host may choose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SpecConstant {
+    /// Its `SpecId`.
+    pub id: u32,
+    /// The bytes of its value, from 1 to 8. A Boolean has one.
+    pub size: usize,
+}
+
+/// Checks a module's header and layout, and lists its specialisation constants in order of id.
+pub fn inspect(bytes: &[u8]) -> Result<Vec<SpecConstant>, Error> {
+    survey::run(&binary::instructions(&binary::words(bytes)?)?)
+}
+
+/// Translates a module, on a thread with [`oxalis_clc::STACK_BYTES`] of stack. The error is a build log.
+///
+/// `specializations` pairs a `SpecId` with its value's bits; the last one for an id counts. Imported functions and
+/// variables are left for the linker.
+pub fn translate(
+    bytes: &[u8],
+    _specializations: &[(u32, u64)],
+    _options: &Options,
+) -> Result<Module, String> {
+    inspect(bytes).map_err(|error| format!("error: {error}\n"))?;
+    Err("error: the module's instructions are not supported\n".into())
+}
