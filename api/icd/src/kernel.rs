@@ -153,10 +153,12 @@ entry_points!(
 
 fn address_qualifier(kind: ArgKind) -> cl_kernel_arg_address_qualifier {
     match kind {
-        ArgKind::Global | ArgKind::Image(_) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
+        ArgKind::Global | ArgKind::Image(_) | ArgKind::Pipe(_) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
         ArgKind::Constant => CL_KERNEL_ARG_ADDRESS_CONSTANT,
         ArgKind::Local => CL_KERNEL_ARG_ADDRESS_LOCAL,
-        ArgKind::Value { .. } | ArgKind::Aggregate { .. } | ArgKind::Sampler => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+        ArgKind::Value { .. } | ArgKind::Aggregate { .. } | ArgKind::Sampler | ArgKind::Queue => {
+            CL_KERNEL_ARG_ADDRESS_PRIVATE
+        }
     }
 }
 

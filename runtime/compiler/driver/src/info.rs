@@ -59,7 +59,7 @@ fn describe(module: &Module, id: FuncId, signature: &KernelSignature) -> Result<
         return Err(error_at(module, kernel.loc, problem));
     }
     let (_, local_bytes) = reach.placed_globals(module);
-    let has_barrier = uses(|op| *op == Op::Barrier);
+    let has_barrier = uses(Op::is_convergent);
     if has_barrier && oxalis_opt::forced_growth(module, id) > MAX_FORCED_GROWTH {
         let problem = format!(
             "kernel '{}' exceeds {MAX_FORCED_GROWTH} instructions once its calls that hold barriers are expanded",
@@ -72,7 +72,17 @@ fn describe(module: &Module, id: FuncId, signature: &KernelSignature) -> Result<
         || local_bytes > 0
         || signature.args.iter().any(|arg| arg.kind == ArgKind::Local)
         || uses(|op| {
-            matches!(op, Op::Query(Query::LocalId | Query::LocalSize | Query::GroupId | Query::GroupCount, _))
+            matches!(
+                op,
+                Op::Query(
+                    Query::LocalId
+                        | Query::LocalSize
+                        | Query::EnqueuedLocalSize
+                        | Query::GroupId
+                        | Query::GroupCount,
+                    _
+                )
+            )
         });
     Ok(KernelInfo {
         name: kernel.name.clone(),

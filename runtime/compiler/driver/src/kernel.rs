@@ -83,14 +83,8 @@ impl Kernel {
         let global_size = widen(range.global);
         let local_size = (range.local.or(self.info.signature.required_local_size).map(widen))
             .unwrap_or_else(|| self.default_local_size(global_size, threads));
-        Header {
-            global_offset: widen(range.offset),
-            global_size,
-            local_size,
-            group_count: std::array::from_fn(|axis| global_size[axis] / local_size[axis]),
-            work_dim: range.dimensions.into(),
-            data: self.program.data.as_ptr() as u64,
-        }
+        let data = self.program.data.as_ptr() as u64;
+        Header::new(range.dimensions.into(), widen(range.offset), global_size, local_size, data)
     }
 
     fn default_local_size(&self, global: [u64; 3], threads: usize) -> [u64; 3] {

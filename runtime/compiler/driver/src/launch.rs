@@ -55,7 +55,7 @@ pub enum Argument<'a> {
 
 /// A launch block, and what its arguments need.
 pub(crate) struct Block {
-    pub words: SmallVec<[u64; 32]>,
+    pub words: SmallVec<[u64; 40]>,
     /// The words point into this.
     _images: Vec<Descriptor>,
     local_bytes: usize,
@@ -76,7 +76,7 @@ impl Block {
         is_checked: bool,
         args: impl IntoIterator<Item = Argument<'a>>,
     ) -> Self {
-        let mut words = SmallVec::<[u64; 32]>::from_elem(0, layout.size.div_ceil(8));
+        let mut words = SmallVec::<[u64; 40]>::from_elem(0, layout.size.div_ceil(8));
         // SAFETY: the words begin with room for a header and have its alignment, and any bytes are valid words.
         let bytes = unsafe {
             words.as_mut_ptr().cast::<Header>().write(*header);

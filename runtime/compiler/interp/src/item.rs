@@ -171,12 +171,13 @@ impl<'i> Item<'i> {
     fn answer(&self, Group { header, id }: &Group<'_>, query: Query, axis: usize) -> u64 {
         match query {
             Query::GlobalId => {
-                header.global_offset[axis] + id[axis] * header.local_size[axis] + self.local_id[axis]
+                header.global_offset[axis] + id[axis] * header.enqueued_local_size[axis] + self.local_id[axis]
             }
             Query::LocalId => self.local_id[axis],
             Query::GroupId => id[axis],
             Query::GlobalSize => header.global_size[axis],
             Query::LocalSize => header.local_size[axis],
+            Query::EnqueuedLocalSize => header.enqueued_local_size[axis],
             Query::GroupCount => header.group_count[axis],
             Query::GlobalOffset => header.global_offset[axis],
             Query::WorkDim => header.work_dim,

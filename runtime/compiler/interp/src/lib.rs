@@ -93,7 +93,7 @@ impl Interpreter {
         let args: Vec<&[u64]> = args.iter().map(Vec::as_slice).collect();
         let mut idle: Vec<Item<'_>> = Vec::new();
         for index in groups {
-            let group = Group { header, id: unflatten(index, header.group_count) };
+            let group = Group { header, id: header.group_id(index) };
             // SAFETY: the caller vouches for the kernel's accesses.
             let waits = |item: &mut Item<'_>| matches!(unsafe { item.run(Some(&group)) }, Stop::Barrier);
             let mut waiting = Vec::new();
@@ -198,14 +198,7 @@ mod tests {
         #[repr(C)]
         struct Block(Header, *mut u8);
         let (mut out, mut local) = ([0u8; 8], [0u8; 4]);
-        let header = Header {
-            global_offset: [0; 3],
-            global_size: [8, 1, 1],
-            local_size: [4, 1, 1],
-            group_count: [2, 1, 1],
-            work_dim: 1,
-            data: 0,
-        };
+        let header = Header::new(1, [0; 3], [8, 1, 1], [4, 1, 1], 0);
         let block = Block(header, out.as_mut_ptr());
         // SAFETY: both buffers have the sizes that the kernel uses.
         unsafe { reverse.run_groups((&raw const block).cast(), 0..2, local.as_mut_ptr()) };

@@ -55,9 +55,13 @@ pub enum ArgKind {
     Image(Access),
     /// A sampler. The parameter is an `i32`.
     Sampler,
+    /// A pipe. The parameter points to it, in `global` space.
+    Pipe(Access),
+    /// A device queue. The parameter is a `ptr`.
+    Queue,
 }
 
-/// An image's access qualifier.
+/// An image's or pipe's access qualifier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Access {

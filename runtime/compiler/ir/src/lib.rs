@@ -2,9 +2,9 @@
 //!
 //! One IR serves from the front end to instruction selection, at two levels:
 //!
-//! - **Work-item level.** A kernel describes one work-item. It may use [`Op::Query`], [`Op::Barrier`] and
-//!   [`Op::Global`]. Vector types are the program's own.
-//! - **Lowered.** An entry function runs whole work-groups (see [`abi`]) and those three operations are gone.
+//! - **Work-item level.** A kernel describes one work-item. It may use [`Op::Query`], [`Op::Barrier`],
+//!   [`Op::SubGroup`] and [`Op::Global`]. Vector types are the program's own.
+//! - **Lowered.** An entry function runs whole work-groups (see [`abi`]) and those four operations are gone.
 //!   Vector lanes may now be work-items, under masks.
 //!
 //! Aggregates live only in memory. No operation traps, and but for the few cases noted in [`op`] every result
@@ -33,7 +33,7 @@ pub use function::{
 };
 pub use kernel::{Access, ArgKind, KernelArg, KernelSignature};
 pub use module::{FuncId, Global, GlobalId, Module, Relocation};
-pub use op::{AtomicOp, BinaryOp, CastOp, CompareOp, Mem, Op, Query, Space, UnaryOp, Wrap};
+pub use op::{AtomicOp, BinaryOp, CastOp, CompareOp, Mem, Op, Query, Space, SubGroupOp, UnaryOp, Wrap};
 pub use parse::{ParseError, parse};
 pub use types::{Scalar, Type};
 pub use verify::{VerifyError, verify, verify_function};

@@ -249,11 +249,32 @@ mnemonics! {
         LocalId = "local_id",
         GroupId = "group_id",
         GlobalSize = "global_size",
+        /// Smaller than the enqueued size in the last work-group of a non-uniform launch.
         LocalSize = "local_size",
+        EnqueuedLocalSize = "enqueued_local_size",
         GroupCount = "group_count",
         GlobalOffset = "global_offset",
         /// Asked with dimension 0.
         WorkDim = "work_dim",
+    }
+}
+
+mnemonics! {
+    /// An exchange within a sub-group: [`crate::abi::SUB_GROUP_SIZE`] work-items with consecutive linear local ids.
+    ///
+    /// The *active* ones are those that reach the instruction together. Work-items that part at a branch meet
+    /// again where their paths join, and those that leave a loop wait outside it for the rest. The others, and
+    /// those that a short sub-group lacks, give 0. So a pass must not add to or take from the conditions under
+    /// which one of these runs. `x` is a scalar of any type but `bool`.
+    SubGroupOp {
+        /// `x`: a vector with each work-item's `x` in its lane.
+        Values = "values",
+        /// `x, lane`: the `x` of the work-item that an `i32` names, modulo the size.
+        Shuffle = "shuffle",
+        /// `condition`: an `i32` with bit N from work-item N's `bool`.
+        Ballot = "ballot",
+        /// Orders the memory accesses of the active work-items.
+        Barrier = "barrier",
     }
 }
 
@@ -338,6 +359,8 @@ pub enum Op {
 
     /// Waits for the whole work-group, and orders its memory accesses.
     Barrier,
+    /// See [`SubGroupOp`].
+    SubGroup(SubGroupOp),
     /// An `i64` about the work-item, in dimension 0, 1 or 2.
     Query(Query, u8),
     /// `argument...`
@@ -371,9 +394,15 @@ impl Op {
             | Self::CompareExchange(_)
             | Self::Fence
             | Self::Barrier
+            | Self::SubGroup(_)
             | Self::Call(_) => true,
             _ => false,
         }
+    }
+
+    /// Whether work-items run the instruction together, so that it can only be in a kernel when that is lowered.
+    pub fn is_convergent(&self) -> bool {
+        matches!(self, Self::Barrier | Self::SubGroup(_))
     }
 
     /// Whether the instruction is a load of some kind.

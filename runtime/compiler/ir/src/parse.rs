@@ -326,6 +326,7 @@ fn operation(token: &str) -> Option<Op> {
         "cmpxchg" => Op::CompareExchange(fields.mem()?),
         "fence" => Op::Fence,
         "barrier" => Op::Barrier,
+        "sub_group" => Op::SubGroup(crate::SubGroupOp::from_mnemonic(fields.0.next()?)?),
         "call" => Op::Call(FuncId(fields.number()?)),
         "host" => Op::Host { index: fields.number()?, pure: fields.flag("pure") },
         name => {

@@ -61,6 +61,7 @@ impl Display for Op {
             Op::CompareExchange(mem) => write!(f, "cmpxchg.{mem}"),
             Op::Fence => write!(f, "fence"),
             Op::Barrier => write!(f, "barrier"),
+            Op::SubGroup(op) => write!(f, "sub_group.{op}"),
             Op::Query(query, dimension) => write!(f, "{query}.{dimension}"),
             Op::Call(callee) => write!(f, "call.{}", callee.0),
             Op::Host { index, pure } => write!(f, "host.{index}{}", flag(*pure, ".pure")),

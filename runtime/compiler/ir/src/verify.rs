@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use crate::abi::SUB_GROUP_SIZE;
 use crate::cfg::{Cfg, Dominators};
 use crate::{
-    BinaryOp, Block, CastOp, CompareOp, Function, IdVec, Inst, Linkage, Module, Op, Scalar, Terminator, Type,
-    Value,
+    BinaryOp, Block, CastOp, CompareOp, Function, IdVec, Inst, Linkage, Module, Op, Scalar, SubGroupOp,
+    Terminator, Type, Value,
 };
 
 /// The first broken rule, with the function's text.
@@ -168,6 +169,13 @@ impl<'m> Verifier<'m> {
             }
             (Op::Atomic(..), &[PTR, a]) => atomic && a == ty,
             (Op::CompareExchange(_), &[PTR, a, b]) => atomic && a == ty && b == ty,
+            (Op::SubGroup(op), args) => match (op, args) {
+                (SubGroupOp::Values, &[a]) => storable(a) && a == ty.scalar() && ty.lanes == SUB_GROUP_SIZE,
+                (SubGroupOp::Shuffle, &[a, Type::I32]) => storable(a) && a == ty && !a.is_vector(),
+                (SubGroupOp::Ballot, &[Type::BOOL]) => ty == Type::I32,
+                (SubGroupOp::Barrier, &[]) => ty == Type::VOID,
+                _ => false,
+            },
             (Op::Query(_, dimension), &[]) => *dimension < 3 && ty == Type::I64,
             (Op::Call(callee), args) => self.module.is_none_or(|module| {
                 module.functions.get(*callee).is_some_and(|callee| {

@@ -144,7 +144,10 @@ impl<'m> Aliases<'m> {
             Op::Store(mem) | Op::MaskedStore(mem) => (mem, Some(function.ty(inst.args[1]).bytes())),
             Op::Copy { to: mem, bytes, .. } | Op::Zero(mem, bytes) => (mem, Some(bytes)),
             Op::Scatter(mem, _) => (mem, None),
-            Op::Barrier | Op::Fence => return Some(Write::Shared),
+            Op::Barrier | Op::Fence | Op::SubGroup(oxalis_ir::SubGroupOp::Barrier) => {
+                return Some(Write::Shared);
+            }
+            Op::SubGroup(_) => return None,
             Op::Atomic(_, mem) | Op::CompareExchange(mem) if mem.space != Space::Private => {
                 return Some(Write::Shared);
             }

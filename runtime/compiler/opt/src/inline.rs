@@ -59,7 +59,7 @@ pub fn forced_growth(module: &Module, kernel: FuncId) -> usize {
 }
 
 pub(crate) fn has_barrier(function: &Function) -> bool {
-    function.insts().any(|inst| inst.op == Op::Barrier)
+    function.insts().any(|inst| inst.op.is_convergent())
 }
 
 #[derive(Clone, Copy)]

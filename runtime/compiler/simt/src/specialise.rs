@@ -78,7 +78,7 @@ impl Specialiser<'_> {
                 0 => MAX_WORK_GROUP_SIZE as u64,
                 size => u64::from(size) - 1,
             }),
-            Op::Query(Query::LocalSize, _) => Some(MAX_WORK_GROUP_SIZE as u64),
+            Op::Query(Query::LocalSize | Query::EnqueuedLocalSize, _) => Some(MAX_WORK_GROUP_SIZE as u64),
             Op::Query(..) => self.variant.small_ids.then_some(I32_MAX - 1),
             Op::Cast(CastOp::Trunc | CastOp::ZExt) => Some(of(0)),
             Op::Cast(CastOp::SExt) => all_positive.then(|| of(0)),
@@ -99,7 +99,9 @@ impl Specialiser<'_> {
         let from = inst.args.first().map(|&arg| self.out.ty(arg));
         match inst.op {
             _ if inst.ty.is_vector() => None,
-            Op::Query(Query::LocalSize, d) if self.variant.local[usize::from(d)] != 0 => {
+            Op::Query(Query::LocalSize | Query::EnqueuedLocalSize, d)
+                if self.variant.local[usize::from(d)] != 0 =>
+            {
                 Some(self.out.constant(inst.ty, self.variant.local[usize::from(d)].into()))
             }
             _ if inst.ty.elem.is_int() && self.facts[value].bound == 0 => Some(self.out.constant(inst.ty, 0)),

@@ -19,6 +19,8 @@ pub struct Variant {
     pub(crate) narrow: u8,
     /// Neighbouring work-groups may run as one.
     pub(crate) merge_groups: bool,
+    /// The work-groups have the enqueued size, so the box starts with the launch's first.
+    pub(crate) full_groups: bool,
     /// Every global id fits 31 bits.
     pub(crate) small_ids: bool,
     /// No memory object is larger than [`SMALL_OBJECT`].
@@ -28,14 +30,14 @@ pub struct Variant {
 impl Variant {
     /// The variant for a launch. `groups_matter` unless the kernel has no barrier, local memory, local id or
     /// group query. `largest_object` bounds the size of the buffers, images and program data that it can
-    /// reach. Without `specialise`, a kernel has at most two variants.
+    /// reach. Without `specialise`, a kernel has at most two variants, and those serve short work-groups too.
     pub fn for_launch(header: &Header, groups_matter: bool, largest_object: u64, specialise: bool) -> Self {
         let small_ids =
             (0..3).all(|d| header.global_offset[d].saturating_add(header.global_size[d]) < (1 << 31) - 64);
         let small = small_ids && largest_object <= SMALL_OBJECT;
         let generic =
             Self { merge_groups: !groups_matter, small_ids: small, small_objects: small, ..Self::default() };
-        if !specialise {
+        if !specialise || header.local_size != header.enqueued_local_size {
             return generic;
         }
         let local = header.local_size;
@@ -50,6 +52,7 @@ impl Variant {
             } else {
                 0
             },
+            full_groups: true,
             small_ids,
             ..generic
         }

@@ -157,8 +157,8 @@ impl Kernel {
     /// What kind of argument the parameter at `index` takes.
     pub fn arg_class(&self, index: usize) -> Result<ArgClass> {
         Ok(match self.parameter(index)?.kind {
-            ArgKind::Value { .. } | ArgKind::Aggregate { .. } => ArgClass::Value,
-            ArgKind::Global | ArgKind::Constant | ArgKind::Image(_) => ArgClass::Memory,
+            ArgKind::Value { .. } | ArgKind::Aggregate { .. } | ArgKind::Queue => ArgClass::Value,
+            ArgKind::Global | ArgKind::Constant | ArgKind::Image(_) | ArgKind::Pipe(_) => ArgClass::Memory,
             ArgKind::Local => ArgClass::Local,
             ArgKind::Sampler => ArgClass::Sampler,
         })

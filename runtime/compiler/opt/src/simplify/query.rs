@@ -15,12 +15,12 @@ impl Folder<'_> {
         };
         let largest = self.context.launch.small_ids.then_some(Launch::SMALL as i64 - 1);
         Some(match query {
-            Query::LocalSize => local_size,
+            Query::LocalSize | Query::EnqueuedLocalSize => local_size,
             Query::LocalId => Range::new(0, local_size.high - 1),
             Query::WorkDim => Range::new(1, 3),
             Query::GlobalId | Query::GlobalOffset => Range::new(0, largest?),
             Query::GlobalSize => Range::new(1, largest?),
-            Query::GroupCount => Range::new(1, largest? / local_size.low),
+            Query::GroupCount => Range::new(1, (largest? - 1) / local_size.low + 1),
             Query::GroupId => Range::new(0, largest? / local_size.low - 1),
         })
     }

@@ -25,6 +25,8 @@ pub struct Grid {
     position: [Variable; 3],
     /// How many work-groups the tile has.
     run: Value,
+    /// Where its first work-group is in the box, and that one's id.
+    within: [Value; 3],
     group: [Value; 3],
     origin: [Value; 3],
     extent: [Value; 3],
@@ -61,12 +63,22 @@ pub fn arguments(out: &mut Builder<'_>, kernel: &Function) -> Vec<Value> {
 }
 
 fn header_field(out: &mut Builder<'_>, launch: Value, variant: Variant, query: Query, d: usize) -> Value {
+    let query =
+        if query == Query::EnqueuedLocalSize && variant.full_groups { Query::LocalSize } else { query };
     if query == Query::LocalSize && variant.local[d] != 0 {
         return out.constant(Type::I64, variant.local[d].into());
     }
     let offset = Header::offset_of(query, d as u8).expect("ids are not in the header");
-    let place = out.ptr_offset(launch, offset as i64);
+    header_word(out, launch, offset, 0)
+}
+
+fn header_word(out: &mut Builder<'_>, launch: Value, offset: usize, index: usize) -> Value {
+    let place = out.ptr_offset(launch, (offset + 8 * index) as i64);
     out.load(LAUNCH, Type::I64, place)
+}
+
+fn box_groups(out: &mut Builder<'_>, launch: Value, d: usize) -> Value {
+    header_word(out, launch, Header::BOX_GROUPS_OFFSET, d)
 }
 
 impl Grid {
@@ -80,7 +92,7 @@ impl Grid {
         let position = [0, 1, 2].map(|d| {
             let mut here = rest;
             if d < 2 {
-                let count = field(out, Query::GroupCount, d);
+                let count = box_groups(out, launch, d);
                 rest = out.binary(BinaryOp::UDiv, here, count);
                 let whole = out.binary(BinaryOp::Mul, rest, count);
                 here = out.binary(BinaryOp::Sub, here, whole);
@@ -89,22 +101,30 @@ impl Grid {
         });
 
         let header = next_block(out);
-        let group = position.map(|variable| variable.get(out));
+        let within = position.map(|variable| variable.get(out));
+        let group = [0, 1, 2].map(|d| {
+            if variant.full_groups {
+                return within[d];
+            }
+            let first = header_word(out, launch, Header::FIRST_GROUP_OFFSET, d);
+            out.binary(BinaryOp::Add, first, within[d])
+        });
         let mut extent = [0, 1, 2].map(|d| field(out, Query::LocalSize, d));
         let origin = [0, 1, 2].map(|d| {
             let offset = field(out, Query::GlobalOffset, d);
-            let before = out.binary(BinaryOp::Mul, group[d], extent[d]);
+            let size = field(out, Query::EnqueuedLocalSize, d);
+            let before = out.binary(BinaryOp::Mul, group[d], size);
             out.binary(BinaryOp::Add, offset, before)
         });
         let mut run = out.constant(Type::I64, 1);
         if variant.merge_groups {
-            let count = field(out, Query::GroupCount, 0);
-            let in_row = out.binary(BinaryOp::Sub, count, group[0]);
+            let count = box_groups(out, launch, 0);
+            let in_row = out.binary(BinaryOp::Sub, count, within[0]);
             let remaining = remaining.get(out);
             run = out.binary(BinaryOp::UMin, in_row, remaining);
             extent[0] = out.binary(BinaryOp::Mul, run, extent[0]);
         }
-        Self { variant, layout, launch, header, remaining, position, run, group, origin, extent }
+        Self { variant, layout, launch, header, remaining, position, run, within, group, origin, extent }
     }
 
     /// Closes the loop over tiles.
@@ -112,9 +132,9 @@ impl Grid {
         let zero = out.constant(Type::I64, 0);
         let mut step = self.run;
         for d in 0..3 {
-            let mut next = out.binary(BinaryOp::Add, self.group[d], step);
+            let mut next = out.binary(BinaryOp::Add, self.within[d], step);
             if d < 2 {
-                let count = header_field(out, self.launch, self.variant, Query::GroupCount, d);
+                let count = box_groups(out, self.launch, d);
                 let carries = out.compare(CompareOp::Eq, next, count);
                 next = out.select(carries, zero, next);
                 step = out.cast(CastOp::ZExt, Scalar::I64, carries);

@@ -22,14 +22,7 @@ impl Launch {
     }
 
     fn header(self, data: u64) -> Header {
-        Header {
-            global_offset: self.offset,
-            global_size: [0, 1, 2].map(|d| self.local[d] * self.groups[d]),
-            local_size: self.local,
-            group_count: self.groups,
-            work_dim: 3,
-            data,
-        }
+        Header::new(3, self.offset, [0, 1, 2].map(|d| self.local[d] * self.groups[d]), self.local, data)
     }
 }
 
