@@ -12,6 +12,8 @@ use crate::program::*;
 use crate::queue::*;
 use crate::sampler::*;
 use crate::unsupported::*;
+use crate::work_groups::clGetKernelSubGroupInfo as clGetKernelSubGroupInfoKHR;
+use crate::work_groups::*;
 
 pub type Dispatch = opencl_sys::cl_icd::cl_icd_dispatch;
 

@@ -1,9 +1,8 @@
 //! Kernel objects and their arguments.
 
 use crate::boundary::{
-    Handle, Listing, Ref, Reply, Result, bail, ensure, entry_points, object, publish, required, slice,
+    Handle, Listing, Ref, Reply, Result, ensure, entry_points, object, publish, required, slice,
 };
-use crate::device::Device;
 use crate::memory::Memory;
 use crate::program::Program;
 use crate::sampler::Sampler;
@@ -12,9 +11,6 @@ use oxalis_core::compiler::{Access, ArgKind, KernelArg};
 use oxalis_core::{Arg, ArgClass};
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
-
-/// Work-groups whose first dimension is a multiple of this fill every SIMD lane.
-pub const PREFERRED_MULTIPLE: usize = 8;
 
 pub struct Kernel {
     pub core: oxalis_core::Kernel,
@@ -97,37 +93,6 @@ entry_points!(
             CL_KERNEL_CONTEXT => reply.handle(kernel.program.context.handle()),
             CL_KERNEL_PROGRAM => reply.handle(kernel.program.handle()),
             CL_KERNEL_ATTRIBUTES => reply.text(&info.signature.attributes),
-            _ => reply.unknown(param_name),
-        }
-    }
-
-    fn clGetKernelWorkGroupInfo(
-        kernel: Ref<Kernel>,
-        device: Handle,
-        param_name: u32,
-        reply: Reply,
-    ) -> Result<()> {
-        if device.is_null() {
-            ensure!(
-                kernel.program.devices.len() == 1,
-                InvalidDevice,
-                "device is NULL, but kernel has several devices"
-            );
-        } else {
-            kernel.program.core.build_info(&Ref::<Device>::get(device, "device")?.core)?;
-        }
-        let info = kernel.core.info();
-        match param_name {
-            CL_KERNEL_WORK_GROUP_SIZE => reply.size(kernel.core.work_group_size()),
-            CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
-                reply.list(&info.signature.required_local_size.unwrap_or_default())
-            }
-            CL_KERNEL_LOCAL_MEM_SIZE => reply.ulong(kernel.core.local_memory_size()),
-            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => reply.size(PREFERRED_MULTIPLE),
-            CL_KERNEL_PRIVATE_MEM_SIZE => reply.ulong(info.private_bytes),
-            CL_KERNEL_GLOBAL_WORK_SIZE => {
-                bail!(InvalidValue, "only a built-in kernel has a CL_KERNEL_GLOBAL_WORK_SIZE")
-            }
             _ => reply.unknown(param_name),
         }
     }

@@ -16,6 +16,7 @@ mod device;
 mod dispatch;
 mod enqueue;
 mod event;
+mod extensions;
 mod image;
 mod kernel;
 mod memory;
@@ -24,6 +25,7 @@ mod program;
 mod queue;
 mod sampler;
 mod unsupported;
+mod work_groups;
 
 use std::ffi::{c_char, c_void};
 

@@ -3,6 +3,7 @@
 use crate::boundary::parameter::parameters;
 use crate::boundary::{Handle, Listing, Reply, Result, ensure, entry_points};
 use crate::dispatch::{DISPATCH, Dispatch};
+use crate::extensions;
 use opencl_sys::*;
 use std::ffi::{CStr, c_char};
 use std::ptr::null_mut;
@@ -11,12 +12,8 @@ use std::ptr::null_mut;
 static PLATFORM: &Dispatch = &DISPATCH;
 
 pub const PROFILE: &str = "FULL_PROFILE";
-pub const VERSION: &str = concat!("OpenCL 3.0 Oxalis ", env!("CARGO_PKG_VERSION"));
-pub const NUMERIC_VERSION: cl_version = version(3, 0);
-
-/// The extensions of the API. The device adds those of the language.
-pub const EXTENSIONS: [&str; 3] = ["cl_khr_icd", "cl_khr_create_command_queue", "cl_khr_extended_versioning"];
-pub const EXTENSION_VERSION: cl_version = version(1, 0);
+pub const VERSION: &str = concat!("OpenCL 3.1 Oxalis ", env!("CARGO_PKG_VERSION"));
+pub const NUMERIC_VERSION: cl_version = version(3, 1);
 
 pub const fn version(major: u32, minor: u32) -> cl_version {
     major << (CL_VERSION_MINOR_BITS + CL_VERSION_PATCH_BITS) | minor << CL_VERSION_PATCH_BITS
@@ -49,8 +46,10 @@ entry_points!(
             CL_PLATFORM_VERSION => reply.text(VERSION),
             CL_PLATFORM_NUMERIC_VERSION => reply.uint(NUMERIC_VERSION),
             CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => reply.text("Oxalis"),
-            CL_PLATFORM_EXTENSIONS => reply.text(EXTENSIONS.join(" ")),
-            CL_PLATFORM_EXTENSIONS_WITH_VERSION => reply.versions(EXTENSIONS, EXTENSION_VERSION),
+            CL_PLATFORM_EXTENSIONS => reply.text(extensions::of_platform().join(" ")),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => {
+                reply.versions(&extensions::of_platform(), extensions::version_of)
+            }
             CL_PLATFORM_HOST_TIMER_RESOLUTION => reply.ulong(oxalis_core::clock::resolution()),
             CL_PLATFORM_ICD_SUFFIX_KHR => reply.text("OXALIS"),
             _ => reply.unknown(param_name),
@@ -73,15 +72,7 @@ pub unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> H
         return null_mut();
     }
     // SAFETY: the application passes a NUL-terminated name.
-    match unsafe { CStr::from_ptr(name) }.to_bytes() {
-        b"clIcdGetPlatformIDsKHR" => clGetPlatformIDs as Handle,
-        // Not an extension, but ocl-icd asks for it here when the library does not export it.
-        b"clGetPlatformInfo" => clGetPlatformInfo as Handle,
-        b"clCreateCommandQueueWithPropertiesKHR" => {
-            crate::queue::clCreateCommandQueueWithProperties as Handle
-        }
-        _ => null_mut(),
-    }
+    extensions::function(unsafe { CStr::from_ptr(name) }.to_bytes()).unwrap_or(null_mut())
 }
 
 pub unsafe extern "C" fn clGetExtensionFunctionAddressForPlatform(

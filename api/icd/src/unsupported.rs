@@ -79,11 +79,6 @@ refuse! {
     clSetProgramReleaseCallback(program: Ref<Program>; ReleaseCallback, Handle) -> ();
 }
 refuse! {
-    InvalidOperation, "the device does not support sub-groups":
-    clGetKernelSubGroupInfo(kernel: Ref<Kernel>; Handle, u32, usize, Pointer, usize, Handle, Size) -> ();
-    clGetKernelSubGroupInfoKHR(kernel: Ref<Kernel>; Handle, u32, usize, Pointer, usize, Handle, Size) -> ();
-}
-refuse! {
     InvalidOperation, "the device does not support cl_ext_device_fission; use clCreateSubDevices":
     clCreateSubDevicesEXT(in_device: Ref<Device>; *const u64, u32, *mut Handle, *mut u32) -> ();
     clRetainDeviceEXT(device: Ref<Device>) -> ();

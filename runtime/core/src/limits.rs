@@ -26,3 +26,21 @@ pub const MAX_IMAGE_ARGS: usize = 128;
 pub const MAX_SAMPLERS: usize = 128;
 /// The reported size of the `printf` buffer.
 pub const PRINTF_BUFFER_BYTES: usize = 16 << 20;
+/// The work-items in a sub-group. A work-group's last one may have fewer.
+pub const SUB_GROUP_SIZE: usize = 8;
+/// The largest program-scope variable.
+pub const MAX_GLOBAL_VARIABLE_BYTES: usize = 64 << 20;
+/// The most pipe arguments of a kernel.
+pub const MAX_PIPE_ARGS: usize = 128;
+/// The most reservations that a work-item holds on one pipe.
+pub const PIPE_MAX_ACTIVE_RESERVATIONS: usize = 1 << 16;
+/// The largest packet of a pipe.
+pub const PIPE_MAX_PACKET_BYTES: usize = 64 << 10;
+/// The size of an on-device queue for which none is given.
+pub const DEVICE_QUEUE_PREFERRED_BYTES: usize = 1 << 20;
+/// The largest on-device queue.
+pub const DEVICE_QUEUE_MAX_BYTES: usize = 16 << 20;
+/// The most on-device queues of a context.
+pub const MAX_DEVICE_QUEUES: usize = 16;
+/// The most events that an on-device queue has in use.
+pub const MAX_DEVICE_EVENTS: usize = 1024;

@@ -43,6 +43,11 @@ impl Reply {
         Ok(wanted.then_some(self.value))
     }
 
+    /// How many items the application has room for, if it wants the value.
+    pub fn room_for<T>(&self) -> Option<usize> {
+        (!self.value.is_null()).then(|| self.room / size_of::<T>())
+    }
+
     pub fn list<T: Copy>(self, items: &[T]) -> Result<()> {
         if let Some(place) = self.reserve(size_of_val(items))? {
             // SAFETY: `reserve` found room for that many bytes.
@@ -80,9 +85,9 @@ impl Reply {
         self.list(&[text.as_ref(), &[0]].concat())
     }
 
-    /// Answers with an array of `cl_name_version`, all of one version.
-    pub fn versions<'a>(self, names: impl IntoIterator<Item = &'a str>, version: u32) -> Result<()> {
-        self.list(&names.into_iter().map(|name| name_version(name, version)).collect::<Vec<_>>())
+    /// Answers with an array of `cl_name_version`.
+    pub fn versions(self, names: &[&str], version_of: fn(&str) -> u32) -> Result<()> {
+        self.list(&names.iter().map(|name| name_version(name, version_of(name))).collect::<Vec<_>>())
     }
 
     /// Answers through an array of pointers: each blob goes where the application's pointer, if any, says.

@@ -3,22 +3,34 @@
 use super::Device;
 use crate::boundary::reply::name_version;
 use crate::boundary::{Ref, Reply, Result, entry_points};
+use crate::extensions;
 use crate::platform::{self, version};
 use opencl_sys::*;
-use oxalis_core::{QueueProperties, clock, compiler, limits};
+use oxalis_core::{clock, compiler, limits};
 
 /// The width of the vector registers that kernels use.
 const VECTOR_BYTES: u32 = 32;
 
+const QUEUE_PROPERTIES: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+
 const FP_CONFIG: u64 = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
 
-fn extensions() -> impl Iterator<Item = &'static str> {
-    platform::EXTENSIONS.into_iter().chain(compiler::EXTENSIONS.iter().copied())
+/// The versions of OpenCL C, and of SPIR-V.
+const LANGUAGE_VERSIONS: [(u32, u32); 6] = [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0), (3, 1)];
+const SPIRV_VERSIONS: [(u32, u32); 5] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4)];
+
+/// The queries of `cl_ext_float_atomics`, which `opencl_sys` lacks.
+const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: u32 = 0x4231;
+const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: u32 = 0x4232;
+const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: u32 = 0x4233;
+
+fn has(feature: &str) -> bool {
+    compiler::FEATURES.contains(&feature)
 }
 
 /// Those of `capabilities` whose feature the language has.
 fn implied(capabilities: &[(&str, u64)]) -> u64 {
-    let present = capabilities.iter().filter(|(feature, _)| compiler::FEATURES.contains(feature));
+    let present = capabilities.iter().filter(|(feature, _)| has(feature));
     present.fold(0, |all, (_, capability)| all | capability)
 }
 
@@ -32,7 +44,35 @@ fn atomic_capabilities() -> u64 {
     CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | optional
 }
 
+/// The atomic operations on the type that features call `name`: a bit each, and 16 bits higher for local memory.
+fn float_atomics(name: &str) -> u64 {
+    let in_space = |space: &str| {
+        let has_operation = |operation| has(&format!("__opencl_c_ext_{name}_{space}_atomic_{operation}"));
+        // Only `half` has a feature for loads and stores; the other types have them in the core language.
+        let operations =
+            [name != "fp16" || has_operation("load_store"), has_operation("add"), has_operation("min_max")];
+        operations.into_iter().enumerate().map(|(bit, present)| u64::from(present) << bit).sum::<u64>()
+    };
+    in_space("global") | in_space("local") << 16
+}
+
+fn named_versions(name: &str, versions: &[(u32, u32)]) -> Vec<cl_name_version> {
+    versions.iter().map(|&(major, minor)| name_version(name, version(major, minor))).collect()
+}
+
+/// A UUID of version 8 that depends on `name` alone. It is an FNV-1a hash, so that no release changes it.
+fn uuid(name: &str) -> [u8; 16] {
+    const BASIS: u128 = 0x6c62272e_07bb0142_62b82175_6295c58d;
+    const PRIME: u128 = (1 << 88) + 0x13b;
+    let mut bytes =
+        name.bytes().fold(BASIS, |hash, byte| (hash ^ u128::from(byte)).wrapping_mul(PRIME)).to_be_bytes();
+    bytes[6] = bytes[6] & 0x0f | 0x80;
+    bytes[8] = bytes[8] & 0x3f | 0x80;
+    bytes
+}
+
 entry_points!(
+    #[allow(non_upper_case_globals, reason = "the specification names the queries")]
     fn clGetDeviceInfo(device: Ref<Device>, param_name: u32, reply: Reply) -> Result<()> {
         let (hardware, units) = (|| device.core.hardware(), device.core.compute_units());
         match param_name {
@@ -48,58 +88,137 @@ entry_points!(
             CL_DEVICE_NUMERIC_VERSION => reply.uint(platform::NUMERIC_VERSION),
             // The form is required, and a real date would be a claim.
             CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => reply.text("v0000-01-01-00"),
-            CL_DEVICE_EXTENSIONS => reply.text(extensions().collect::<Vec<_>>().join(" ")),
-            CL_DEVICE_EXTENSIONS_WITH_VERSION => reply.versions(extensions(), platform::EXTENSION_VERSION),
+            CL_DEVICE_EXTENSIONS => reply.text(extensions::of_device().join(" ")),
+            CL_DEVICE_EXTENSIONS_WITH_VERSION => {
+                reply.versions(&extensions::of_device(), extensions::version_of)
+            }
+            CL_DEVICE_UUID => reply.list(&uuid(&format!("Oxalis on {}", hardware().name))),
+            CL_DRIVER_UUID => reply.list(&uuid(platform::VERSION)),
+            // Locally unique identifiers are a matter of Windows.
+            CL_DEVICE_LUID_VALID => reply.boolean(false),
+            CL_DEVICE_LUID => reply.list(&[0u8; CL_LUID_SIZE as usize]),
+            CL_DEVICE_NODE_MASK => reply.uint(0),
             CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => {
                 reply.boolean(true)
             }
 
             // The language. The string names the highest version that is fully backwards compatible.
-            CL_DEVICE_OPENCL_C_VERSION => reply.text("OpenCL C 1.2 Oxalis"),
-            CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => reply.uint(version(1, 2)),
-            CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
-                let versions = [version(1, 0), version(1, 1), version(1, 2), version(3, 0)];
-                reply.list(&versions.map(|version| name_version("OpenCL C", version)))
-            }
-            CL_DEVICE_OPENCL_C_FEATURES => reply.versions(compiler::FEATURES.iter().copied(), version(3, 0)),
+            CL_DEVICE_OPENCL_C_VERSION => reply.text("OpenCL C 2.0 Oxalis"),
+            CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => reply.uint(version(2, 0)),
+            CL_DEVICE_OPENCL_C_ALL_VERSIONS => reply.list(&named_versions("OpenCL C", &LANGUAGE_VERSIONS)),
+            CL_DEVICE_OPENCL_C_FEATURES => reply.versions(compiler::FEATURES, |_| version(3, 0)),
             CL_DEVICE_SINGLE_FP_CONFIG => reply.ulong(FP_CONFIG | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
             CL_DEVICE_DOUBLE_FP_CONFIG => reply.ulong(FP_CONFIG | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF),
-            CL_DEVICE_HALF_FP_CONFIG => reply.ulong(0),
-            CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => reply.ulong(atomic_capabilities()),
-            CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
-                reply.ulong(atomic_capabilities() | CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
+            CL_DEVICE_HALF_FP_CONFIG => reply.ulong(FP_CONFIG),
+            CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => reply.boolean(has("__opencl_c_generic_address_space")),
+            CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
+                reply.boolean(has("__opencl_c_work_group_collective_functions"))
             }
+            CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
+                reply.size(limits::MAX_GLOBAL_VARIABLE_BYTES)
+            }
+            CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR => reply.ulong(implied(&[
+                ("__opencl_c_kernel_clock_scope_device", CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR),
+                ("__opencl_c_kernel_clock_scope_work_group", CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR),
+                ("__opencl_c_kernel_clock_scope_sub_group", CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR),
+            ])),
+            CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => reply.ulong(
+                CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED
+                    | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT,
+            ),
+            // No form is faster than the same arithmetic written out.
+            CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
+            | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => {
+                reply.list(&[CL_FALSE; 6])
+            }
+            CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => reply.ulong(atomic_capabilities()),
+            CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => reply.ulong(
+                atomic_capabilities() | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM,
+            ),
+            CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => reply.ulong(float_atomics("fp16")),
+            CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => reply.ulong(float_atomics("fp32")),
+            CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => reply.ulong(float_atomics("fp64")),
+            // Zero stands for the type's own alignment.
+            CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
+            | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
+            | CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => reply.uint(0),
             CL_DEVICE_PRINTF_BUFFER_SIZE => reply.size(limits::PRINTF_BUFFER_BYTES),
             CL_DEVICE_MAX_PARAMETER_SIZE => reply.size(limits::MAX_PARAMETER_BYTES),
+
+            // SPIR-V.
+            CL_DEVICE_IL_VERSION => {
+                reply.text(SPIRV_VERSIONS.map(|(major, minor)| format!("SPIR-V_{major}.{minor}")).join(" "))
+            }
+            CL_DEVICE_ILS_WITH_VERSION => reply.list(&named_versions("SPIR-V", &SPIRV_VERSIONS)),
+            CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => reply.list(&[c"OpenCL.std".as_ptr()]),
+            CL_DEVICE_SPIRV_EXTENSIONS | CL_DEVICE_SPIRV_CAPABILITIES => reply.list::<u8>(&[]),
 
             // Execution.
             CL_DEVICE_MAX_COMPUTE_UNITS => reply.uint(units),
             CL_DEVICE_MAX_CLOCK_FREQUENCY => reply.uint(hardware().clock_mhz),
             CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => reply.uint(3),
-            CL_DEVICE_MAX_WORK_ITEM_SIZES => reply.list(&[limits::MAX_WORK_GROUP_SIZE; 3]),
+            CL_DEVICE_MAX_WORK_GROUP_SIZES => reply.list(&[limits::MAX_WORK_GROUP_SIZE; 3]),
             CL_DEVICE_MAX_WORK_GROUP_SIZE => reply.size(limits::MAX_WORK_GROUP_SIZE),
-            CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => reply.size(crate::kernel::PREFERRED_MULTIPLE),
+            CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+                reply.size(crate::work_groups::PREFERRED_MULTIPLE)
+            }
+            CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => reply.boolean(true),
+            CL_DEVICE_MAX_NUM_SUB_GROUPS => {
+                reply.uint((limits::MAX_WORK_GROUP_SIZE / limits::SUB_GROUP_SIZE) as u32)
+            }
+            CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => {
+                reply.boolean(compiler::EXTENSIONS.contains(&"cl_khr_subgroups"))
+            }
             CL_DEVICE_EXECUTION_CAPABILITIES => reply.ulong(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
-            CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => reply.ulong(QueueProperties::all().bits()),
+            CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => reply.ulong(QUEUE_PROPERTIES),
             CL_DEVICE_PROFILING_TIMER_RESOLUTION => reply.size(clock::resolution() as usize),
             CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => reply.boolean(true),
 
+            // Command buffers, on-device queues and pipes.
+            CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => reply.ulong(
+                CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
+                    | CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR,
+            ),
+            CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => reply.ulong(0),
+            CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR
+            | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => reply.ulong(QUEUE_PROPERTIES),
+            CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
+                reply.ulong(CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
+            }
+            CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE => {
+                reply.uint(limits::DEVICE_QUEUE_PREFERRED_BYTES as u32)
+            }
+            CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => reply.uint(limits::DEVICE_QUEUE_MAX_BYTES as u32),
+            CL_DEVICE_MAX_ON_DEVICE_QUEUES => reply.uint(limits::MAX_DEVICE_QUEUES as u32),
+            CL_DEVICE_MAX_ON_DEVICE_EVENTS => reply.uint(limits::MAX_DEVICE_EVENTS as u32),
+            CL_DEVICE_PIPE_SUPPORT => reply.boolean(has("__opencl_c_pipes")),
+            CL_DEVICE_MAX_PIPE_ARGS => reply.uint(limits::MAX_PIPE_ARGS as u32),
+            CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => reply.uint(limits::PIPE_MAX_ACTIVE_RESERVATIONS as u32),
+            CL_DEVICE_PIPE_MAX_PACKET_SIZE => reply.uint(limits::PIPE_MAX_PACKET_BYTES as u32),
+
             // Work-items fill the lanes, so a kernel gains nothing by vector types of its own.
-            CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => reply.uint(1),
+            CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
+            | CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF => reply.uint(1),
             CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => reply.uint(VECTOR_BYTES),
             CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT => reply.uint(VECTOR_BYTES / 2),
-            CL_DEVICE_NATIVE_VECTOR_WIDTH_INT | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => {
-                reply.uint(VECTOR_BYTES / 4)
-            }
+            // Arithmetic on `half` is done in `float`.
+            CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF
+            | CL_DEVICE_NATIVE_VECTOR_WIDTH_INT
+            | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => reply.uint(VECTOR_BYTES / 4),
             CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
                 reply.uint(VECTOR_BYTES / 8)
             }
-            CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => reply.uint(0),
 
             // Memory.
             CL_DEVICE_ADDRESS_BITS => reply.uint(usize::BITS),
             CL_DEVICE_ENDIAN_LITTLE => reply.boolean(cfg!(target_endian = "little")),
             CL_DEVICE_HOST_UNIFIED_MEMORY => reply.boolean(true),
+            CL_DEVICE_SVM_CAPABILITIES => reply.ulong(
+                CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
+                    | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
+                    | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM
+                    | CL_DEVICE_SVM_ATOMICS,
+            ),
             CL_DEVICE_ERROR_CORRECTION_SUPPORT => reply.boolean(false),
             CL_DEVICE_GLOBAL_MEM_SIZE => reply.ulong(hardware().memory_bytes),
             CL_DEVICE_MAX_MEM_ALLOC_SIZE => reply.ulong(hardware().max_allocation),
@@ -124,6 +243,8 @@ entry_points!(
             }
             CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => reply.size(limits::IMAGE_BUFFER_MAX),
             CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => reply.size(limits::IMAGE_ARRAY_MAX),
+            // In pixels: an image can lie anywhere in a buffer.
+            CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => reply.uint(1),
             CL_DEVICE_MAX_SAMPLERS => reply.uint(limits::MAX_SAMPLERS as u32),
 
             // Partitioning. One compute unit cannot be split.
@@ -136,34 +257,10 @@ entry_points!(
             }
             CL_DEVICE_PARTITION_TYPE => reply.list(&device.partition_type),
 
-            // Optional features that are absent, by the type of their answer.
-            CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => reply.text(""),
-            CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_ILS_WITH_VERSION => reply.versions([], 0),
-            CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
-                reply.size(0)
-            }
-            CL_DEVICE_PARTITION_AFFINITY_DOMAIN
-            | CL_DEVICE_SVM_CAPABILITIES
-            | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
-            | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => reply.ulong(0),
-            CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-            | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
-            | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-            | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-            | CL_DEVICE_MAX_ON_DEVICE_QUEUES
-            | CL_DEVICE_MAX_ON_DEVICE_EVENTS
-            | CL_DEVICE_MAX_PIPE_ARGS
-            | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
-            | CL_DEVICE_PIPE_MAX_PACKET_SIZE
-            | CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
-            | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
-            | CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT
-            | CL_DEVICE_MAX_NUM_SUB_GROUPS => reply.uint(0),
-            CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
-            | CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
-            | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
-            | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT
-            | CL_DEVICE_PIPE_SUPPORT => reply.boolean(false),
+            // Optional features that are absent.
+            CL_DEVICE_BUILT_IN_KERNELS => reply.text(""),
+            CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => reply.list::<cl_name_version>(&[]),
+            CL_DEVICE_PARTITION_AFFINITY_DOMAIN => reply.ulong(0),
 
             _ => reply.unknown(param_name),
         }
