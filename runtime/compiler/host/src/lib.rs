@@ -1,5 +1,6 @@
 //! Internal to Oxalis: the Rust functions that kernels call, and the data they share with the runtime.
 
+pub mod enqueue;
 pub mod image;
 mod maths;
 pub mod printf;
@@ -31,6 +32,14 @@ pub static FUNCTIONS: &[Function] = &[
     Function { name: "remainder", pure: true, entry: maths::remainder },
     Function { name: "quotient", pure: true, entry: maths::quotient },
     Function { name: "callback", pure: false, entry: callback },
+    Function { name: "device_enqueue", pure: false, entry: enqueue::enqueue },
+    Function { name: "device_default_queue", pure: false, entry: enqueue::default_queue },
+    Function { name: "device_work_group_size", pure: false, entry: enqueue::work_group_size },
+    Function { name: "device_group_items", pure: false, entry: enqueue::group_items },
+    Function { name: "device_create_user_event", pure: false, entry: enqueue::create_user_event },
+    Function { name: "device_set_user_event_status", pure: false, entry: enqueue::set_user_event_status },
+    Function { name: "device_count_references", pure: false, entry: enqueue::count_references },
+    Function { name: "device_capture_times", pure: false, entry: enqueue::capture_times },
 ];
 
 /// Lets instrumented code reach the runtime: calls the [`Entry`] at `entry` with the same arguments.
