@@ -17,7 +17,7 @@ const REAL_TYPES: &[u32] = EVERY_TYPE.split_at(6).0;
 const BYTE_TYPES: &[u32] = &[UNORM_INT8, SNORM_INT8, SIGNED_INT8, UNSIGNED_INT8];
 
 /// Each channel order, with the channel types that it comes in.
-const SUPPORTED: [(u32, &[u32]); 9] = [
+const SUPPORTED: [(u32, &[u32]); 12] = [
     (RGBA, EVERY_TYPE),
     (BGRA, BYTE_TYPES),
     (ARGB, BYTE_TYPES),
@@ -27,9 +27,13 @@ const SUPPORTED: [(u32, &[u32]); 9] = [
     (RA, EVERY_TYPE),
     (INTENSITY, REAL_TYPES),
     (LUMINANCE, REAL_TYPES),
+    (DEPTH, &[UNORM_INT16, FLOAT]),
+    (sRGBA, &[UNORM_INT8]),
+    (sBGRA, &[UNORM_INT8]),
 ];
 
-/// A supported format. Each can be read and written, in every kind of image.
+/// A supported format. Each can be read and written, in every kind of image, except that depth is for
+/// two-dimensional images and their arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct Format {
@@ -64,13 +68,26 @@ impl Format {
         self.channel_type
     }
 
+    /// Whether a pixel is one depth value.
+    pub fn is_depth(self) -> bool {
+        self.order == DEPTH
+    }
+
+    /// Whether red, green and blue are stored on the sRGB curve.
+    pub fn is_srgb(self) -> bool {
+        [sRGBA, sBGRA].contains(&self.order)
+    }
+
     /// The bytes in a pixel, at most 16.
     pub fn element_size(self) -> usize {
         self.element_size as usize
     }
 
     /// The pixel for a colour, in the first [`element_size`](Self::element_size) bytes.
-    pub fn encode(self, colour: [u32; 4]) -> [u8; 16] {
+    pub fn encode(self, mut colour: [u32; 4]) -> [u8; 16] {
+        if self.is_srgb() {
+            colour[..3].iter_mut().for_each(|word| *word = to_srgb(f32::from_bits(*word)).to_bits());
+        }
         let size = channel_size(self.channel_type);
         let mut pixel = [0; 16];
         for (channel, &component) in pixel.chunks_exact_mut(size).zip(components(self.order)) {
@@ -82,16 +99,21 @@ impl Format {
 }
 
 /// The colour component that each stored channel holds.
+#[allow(non_upper_case_globals, reason = "the specification's names")]
 fn components(order: u32) -> &'static [usize] {
     match order {
-        RGBA => &[0, 1, 2, 3],
-        BGRA => &[2, 1, 0, 3],
+        RGBA | sRGBA => &[0, 1, 2, 3],
+        BGRA | sBGRA => &[2, 1, 0, 3],
         ARGB => &[3, 0, 1, 2],
         RG => &[0, 1],
         RA => &[0, 3],
         A => &[3],
         _ => &[0],
     }
+}
+
+fn to_srgb(linear: f32) -> f32 {
+    if linear < 0.003_130_8 { 12.92 * linear } else { 1.055 * libm::powf(linear, 1.0 / 2.4) - 0.055 }
 }
 
 fn channel_size(channel_type: u32) -> usize {
