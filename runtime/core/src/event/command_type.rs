@@ -26,5 +26,12 @@ cl_enum! {
         MigrateMemObjects = 0x1206 "CL_COMMAND_MIGRATE_MEM_OBJECTS",
         FillBuffer = 0x1207 "CL_COMMAND_FILL_BUFFER",
         FillImage = 0x1208 "CL_COMMAND_FILL_IMAGE",
+        SvmFree = 0x1209 "CL_COMMAND_SVM_FREE",
+        SvmMemcpy = 0x120A "CL_COMMAND_SVM_MEMCPY",
+        SvmMemFill = 0x120B "CL_COMMAND_SVM_MEMFILL",
+        SvmMap = 0x120C "CL_COMMAND_SVM_MAP",
+        SvmUnmap = 0x120D "CL_COMMAND_SVM_UNMAP",
+        SvmMigrateMem = 0x120E "CL_COMMAND_SVM_MIGRATE_MEM",
+        CommandBuffer = 0x12A8 "CL_COMMAND_COMMAND_BUFFER_KHR",
     }
 }
