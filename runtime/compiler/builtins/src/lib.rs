@@ -11,6 +11,8 @@
 //! option applies to it: there is no contraction, reassociation or single-precision constant. `?:` evaluates
 //! both arms and selects. `__builtin_expect(c, 0)` marks a cold branch. A cast turns an image into a pointer
 //! to its descriptor, a sampler into `uint`, and a pointer into `ulong` or into another address space.
+//! A pointer is private unless it says otherwise, and converts to a `generic` one. Any function may declare a
+//! `local` variable. An operation on `half`, intrinsics included, rounds once.
 //!
 //! Intrinsics work lane by lane on scalars and vectors, without integer promotion. Unless the table says
 //! otherwise, the result has the type of the first operand, and the others are converted to it.
@@ -27,8 +29,11 @@
 //! | `atomic_OP(p, x)` | the old value; `OP` is `add sub and or xor xchg smin smax umin umax` |
 //! | `atomic_cmpxchg(p, expected, x)` | the old value |
 //! | `fence()`, `barrier()` | sequentially consistent, over all memory |
-//! | `global_id local_id group_id global_size local_size num_groups global_offset` | `size_t`, of a literal dimension below 3 |
+//! | `global_id local_id group_id global_size local_size enqueued_local_size num_groups global_offset` | `size_t`, of a literal dimension below 3 |
 //! | `work_dim()` | `uint` |
+//! | `sub_group_values(x)` | each work-item's scalar `x`, as a vector of 8; see `oxalis_ir::SubGroupOp` |
+//! | `sub_group_shuffle(x, lane)`, `sub_group_barrier()` | likewise |
+//! | `sub_group_ballot(c)` | a `uint` with a bit for each work-item whose `c` is not zero |
 //!
 //! `__host_NAME(...)` takes up to six `ulong` and returns one: it calls `oxalis_host::FUNCTIONS`.
 //! `printf` is variadic, so the front end lowers it itself, as `oxalis_host::printf` describes.
@@ -40,7 +45,7 @@ mod template;
 
 use std::sync::OnceLock;
 
-pub use signature::{Access, AddressSpace, ImageKind, Pointer, Scalar, Type};
+pub use signature::{Access, AddressSpace, ImageKind, Opaque, Pointer, Scalar, Type};
 use template::{Bindings, Template};
 
 // `TEXT`, all names and templates end to end; `TEMPLATES`, the header and definition of each template;

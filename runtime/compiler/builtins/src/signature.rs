@@ -27,6 +27,7 @@ pub enum AddressSpace {
     Global,
     Local,
     Constant,
+    Generic,
 }
 
 /// An image's dimensions.
@@ -39,6 +40,8 @@ pub enum ImageKind {
     Image2d,
     Image2dArray,
     Image3d,
+    Image2dDepth,
+    Image2dArrayDepth,
 }
 
 /// An image's access qualifier.
@@ -48,6 +51,33 @@ pub enum Access {
     ReadOnly,
     WriteOnly,
     ReadWrite,
+}
+
+/// A type that programs can only copy and pass on. The library casts it to and from its bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Opaque {
+    /// `queue_t`, a `ulong`.
+    Queue,
+    /// `clk_event_t`, a `ulong`.
+    DeviceEvent,
+    /// `reserve_id_t`, a `ulong`.
+    Reservation,
+    /// `ndrange_t`, a `ulong16`: the number of dimensions, then three offsets, global sizes and local sizes.
+    Range,
+}
+
+impl Opaque {
+    /// The name in OpenCL C.
+    pub fn name(self) -> &'static str {
+        ["queue_t", "clk_event_t", "reserve_id_t", "ndrange_t"][self as usize]
+    }
+
+    /// The type with a name.
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Queue, Self::DeviceEvent, Self::Reservation, Self::Range]
+            .into_iter()
+            .find(|kind| kind.name() == name)
+    }
 }
 
 /// A pointer to a scalar, a vector or an atomic scalar.
@@ -84,8 +114,14 @@ pub enum Type {
     Sampler,
     /// `event_t`.
     Event,
-    /// `event_t *`, in private memory.
+    /// `event_t *`, private or generic. The library never follows it.
     EventPointer,
+    /// `queue_t` or one of its kin.
+    Opaque(Opaque),
+    /// A pointer to one of those.
+    OpaquePointer(Opaque, AddressSpace),
+    /// `void *`.
+    VoidPointer(AddressSpace),
 }
 
 impl Type {
@@ -103,8 +139,13 @@ impl Type {
             };
             return Self::Image(kind, access);
         }
+        let space =
+            SPACES.iter().find(|(word, _)| has(word)).map_or(AddressSpace::Private, |&(_, space)| space);
         match (name, pointee) {
-            ("void", _) => Self::Void,
+            ("void", None) => Self::Void,
+            ("void", Some(_)) => Self::VoidPointer(space),
+            (_, None) if let Some(kind) = Opaque::named(name) => Self::Opaque(kind),
+            (_, Some(_)) if let Some(kind) = Opaque::named(name) => Self::OpaquePointer(kind, space),
             ("sampler_t", _) => Self::Sampler,
             ("event_t", None) => Self::Event,
             ("event_t", Some(_)) => Self::EventPointer,
@@ -115,11 +156,10 @@ impl Type {
             (_, Some(_)) => {
                 let atomic = name.strip_prefix("atomic_");
                 let (element, lanes) = numeric(atomic.unwrap_or(name));
-                let space = SPACES.iter().find(|(word, _)| has(word));
                 Self::Pointer(Pointer {
                     element,
                     lanes,
-                    space: space.map_or(AddressSpace::Private, |&(_, space)| space),
+                    space,
                     is_const: has("const"),
                     is_volatile: has("volatile"),
                     is_atomic: atomic.is_some(),
@@ -129,8 +169,12 @@ impl Type {
     }
 }
 
-const SPACES: [(&str, AddressSpace); 3] =
-    [("global", AddressSpace::Global), ("local", AddressSpace::Local), ("constant", AddressSpace::Constant)];
+const SPACES: [(&str, AddressSpace); 4] = [
+    ("global", AddressSpace::Global),
+    ("local", AddressSpace::Local),
+    ("constant", AddressSpace::Constant),
+    ("generic", AddressSpace::Generic),
+];
 
 fn image_kind(name: &str) -> Option<ImageKind> {
     Some(match name {
@@ -140,6 +184,8 @@ fn image_kind(name: &str) -> Option<ImageKind> {
         "image2d_t" => ImageKind::Image2d,
         "image2d_array_t" => ImageKind::Image2dArray,
         "image3d_t" => ImageKind::Image3d,
+        "image2d_depth_t" => ImageKind::Image2dDepth,
+        "image2d_array_depth_t" => ImageKind::Image2dArrayDepth,
         _ => return None,
     })
 }
@@ -152,7 +198,7 @@ fn numeric(name: &str) -> (Scalar, u8) {
         "uchar" => Scalar::UChar,
         "short" => Scalar::Short,
         "ushort" => Scalar::UShort,
-        "int" => Scalar::Int,
+        "int" | "kernel_enqueue_flags_t" | "clk_profiling_info" => Scalar::Int,
         "uint" => Scalar::UInt,
         "long" => Scalar::Long,
         "ulong" | "size_t" => Scalar::ULong,

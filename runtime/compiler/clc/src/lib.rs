@@ -82,11 +82,6 @@ pub fn preprocess(
 ///
 /// Functions and variables that the unit uses but does not define are left for the linker as imports.
 pub fn compile(unit: &Preprocessed, options: &Options) -> Result<(Module, String), Log> {
-    if options.standard == Standard::Cl20 {
-        return Err(Log(
-            "error: this device supports OpenCL C 1.0, 1.1, 1.2 and 3.0, but not -cl-std=CL2.0\n".into(),
-        ));
-    }
     let arena = Bump::with_capacity(64 << 10);
     let mut check = Checker::new(&arena, unit.tables.clone(), options);
     parse::unit(&mut check, &unit.tokens);
@@ -94,17 +89,22 @@ pub fn compile(unit: &Preprocessed, options: &Options) -> Result<(Module, String
     check.diagnostics.finish(module, &check.tables.sources)
 }
 
-/// Compiles overloads of the built-in library on their own, so that tests can check every one.
+/// Compiles distinct overloads of the built-in library, each given with its name, and what they call.
 /// The module's first functions are those overloads, in order.
-pub fn compile_builtins(name: &str, overloads: &'static [oxalis_builtins::Overload]) -> Result<Module, Log> {
+pub fn compile_overloads(overloads: &[(&str, &'static oxalis_builtins::Overload)]) -> Result<Module, Log> {
     let (arena, options) = (Bump::new(), Options::default());
     let empty = preprocess(b"", &options, &[])?;
     let mut check = Checker::new(&arena, empty.tables, &options);
-    let name = check.tables.symbols.intern(name.as_bytes());
-    for overload in overloads {
+    for &(name, overload) in overloads {
+        let name = check.tables.symbols.intern(name.as_bytes());
         let function = check.instance(overload, name, empty.tokens.tokens[0].loc);
         check.unit.functions.push(function);
     }
     let module = lower::unit(&mut check);
     Ok(check.diagnostics.finish(module, &check.tables.sources)?.0)
+}
+
+/// [`compile_overloads`] for overloads of one name.
+pub fn compile_builtins(name: &str, overloads: &'static [oxalis_builtins::Overload]) -> Result<Module, Log> {
+    compile_overloads(&Vec::from_iter(overloads.iter().map(|overload| (name, overload))))
 }

@@ -16,6 +16,8 @@ pub enum Standard {
     Cl20 = 200,
     /// `CL3.0`
     Cl30 = 300,
+    /// `CL3.1`
+    Cl31 = 310,
 }
 
 /// Why an option string was refused.
@@ -53,6 +55,10 @@ pub struct Options {
     pub finite_math_only: bool,
     /// `-cl-fast-relaxed-math`
     pub fast_relaxed_math: bool,
+    /// `-cl-unsafe-math-optimizations`, or an option that implies it.
+    pub unsafe_math: bool,
+    /// `-cl-uniform-work-group-size`
+    pub uniform_work_group_size: bool,
     /// `-w`
     pub no_warnings: bool,
     /// `-Werror`
@@ -67,8 +73,6 @@ const WITHOUT_EFFECT: &[&str] = &[
     "-cl-no-signed-zeros",
     "-cl-no-subgroup-ifp",
     "-cl-strict-aliasing",
-    "-cl-uniform-work-group-size",
-    "-cl-unsafe-math-optimizations",
     "-g",
     "-O1",
     "-O2",
@@ -99,7 +103,13 @@ impl Options {
             }
         }
         options.finite_math_only |= options.fast_relaxed_math;
+        options.unsafe_math |= options.fast_relaxed_math;
         Ok(options)
+    }
+
+    /// Whether the local size of a launch need not divide its global size.
+    pub fn allows_non_uniform_groups(&self) -> bool {
+        self.standard >= Standard::Cl20 && !self.uniform_work_group_size
     }
 
     fn set_flag(&mut self, word: &str) -> Result<(), OptionsError> {
@@ -109,6 +119,9 @@ impl Options {
             "-cl-std=CL1.2" | "-cl-std=cl1.2" => self.standard = Standard::Cl12,
             "-cl-std=CL2.0" | "-cl-std=cl2.0" => self.standard = Standard::Cl20,
             "-cl-std=CL3.0" | "-cl-std=cl3.0" => self.standard = Standard::Cl30,
+            "-cl-std=CL3.1" | "-cl-std=cl3.1" => self.standard = Standard::Cl31,
+            "-cl-uniform-work-group-size" => self.uniform_work_group_size = true,
+            "-cl-unsafe-math-optimizations" => self.unsafe_math = true,
             "-cl-opt-disable" | "-O0" => self.opt_disable = true,
             "-cl-denorms-are-zero" => self.denorms_are_zero = true,
             "-cl-kernel-arg-info" => self.kernel_arg_info = true,

@@ -34,6 +34,10 @@ impl Symbols {
         symbol
     }
 
+    pub fn find(&self, spelling: &[u8]) -> Option<Symbol> {
+        self.numbers.get(spelling).copied()
+    }
+
     pub fn len(&self) -> usize {
         self.spellings.len()
     }

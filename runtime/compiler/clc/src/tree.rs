@@ -55,6 +55,9 @@ pub enum ExprKind<'a> {
         yields_old: bool,
     },
     Current,
+    /// Evaluates the first, then the second, in which `Shared` stands for the first's value.
+    Share(ExprRef<'a>, ExprRef<'a>),
+    Shared,
 
     /// On `bool`s: evaluates the second only if the first is true.
     And(ExprRef<'a>, ExprRef<'a>),

@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::fmt;
 
-pub use oxalis_builtins::{Access, ImageKind, Scalar};
+pub use oxalis_builtins::{Access, ImageKind, Opaque, Scalar};
 use oxalis_ir as ir;
 pub use oxalis_ir::Space;
 
@@ -28,14 +28,23 @@ pub const SCALARS: [(Scalar, &str); 12] = [
     (Scalar::Double, "double"),
 ];
 
-pub const IMAGES: [(ImageKind, &str); 6] = [
+pub const IMAGES: [(ImageKind, &str); 8] = [
     (ImageKind::Image1d, "image1d_t"),
     (ImageKind::Image1dBuffer, "image1d_buffer_t"),
     (ImageKind::Image1dArray, "image1d_array_t"),
     (ImageKind::Image2d, "image2d_t"),
     (ImageKind::Image2dArray, "image2d_array_t"),
     (ImageKind::Image3d, "image3d_t"),
+    (ImageKind::Image2dDepth, "image2d_depth_t"),
+    (ImageKind::Image2dArrayDepth, "image2d_array_depth_t"),
 ];
+
+const ACCESSES: [&str; 3] = ["read_only", "write_only", "read_write"];
+
+/// Whether a pointer into one address space converts to a pointer into another without a cast.
+pub fn encloses(outer: Space, inner: Space) -> bool {
+    outer == inner || outer == Space::Generic && inner != Space::Constant
+}
 
 /// Facts about a scalar type, which the built-in library declares.
 pub trait Element: Copy {
@@ -110,6 +119,9 @@ pub enum Type<'a> {
     Image(ImageKind, Access),
     Sampler,
     Event,
+    Opaque(Opaque),
+    /// A pipe of packets of some type.
+    Pipe(&'a Type<'a>, Access),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -256,6 +268,16 @@ impl<'a> Type<'a> {
         matches!(self, Self::Scalar(scalar) if !scalar.is_float())
     }
 
+    /// Whether this is a floating-point scalar or vector.
+    pub fn is_float(self) -> bool {
+        self.element().is_some_and(Element::is_float)
+    }
+
+    /// The type of an array's innermost elements, or else this type.
+    pub fn innermost(self) -> Self {
+        if let Self::Array(array) = self { array.element.innermost() } else { self }
+    }
+
     pub fn is_aggregate(self) -> bool {
         matches!(self, Self::Array(_) | Self::Record(_))
     }
@@ -278,6 +300,7 @@ impl<'a> Type<'a> {
         match self {
             Self::Array(array) => array.element.align(),
             Self::Record(record) => record.layout.get().map_or(1, |layout| layout.align),
+            Self::Opaque(_) => 8,
             _ => self.size().unwrap_or(1),
         }
     }
@@ -287,7 +310,7 @@ impl<'a> Type<'a> {
         match self {
             Self::Pointer(Qualified { ty: Self::Record(_), .. }) => 1,
             Self::Pointer(pointee) => pointee.ty.depth() + 1,
-            Self::Array(array) => array.element.depth() + 1,
+            Self::Array(Array { element, .. }) | Self::Pipe(element, _) => element.depth() + 1,
             Self::Record(record) => record.layout.get().map_or(0, |layout| layout.depth),
             _ => 0,
         }
@@ -300,9 +323,12 @@ impl<'a> Type<'a> {
             Self::Scalar(element) | Self::Atomic(element) | Self::Vector(element, _) => {
                 ir::Type::new(element.ir(), self.lanes())
             }
-            Self::Pointer(_) | Self::Array(_) | Self::Record(_) | Self::Image(..) => ir::Type::PTR,
+            Self::Pointer(_) | Self::Array(_) | Self::Record(_) | Self::Image(..) | Self::Pipe(..) => {
+                ir::Type::PTR
+            }
             Self::Sampler => ir::Type::I32,
-            Self::Event => ir::Type::I64,
+            Self::Opaque(Opaque::Range) => ir::Type::I64.with_lanes(16),
+            Self::Event | Self::Opaque(_) => ir::Type::I64,
         }
     }
 
@@ -312,6 +338,8 @@ impl<'a> Type<'a> {
             "size_t" | "uintptr_t" => Self::ULONG,
             "ptrdiff_t" | "intptr_t" => Self::LONG,
             "cl_mem_fence_flags" | "memory_order" | "memory_scope" => Self::UINT,
+            "kernel_enqueue_flags_t" | "clk_profiling_info" => Self::INT,
+            _ if let Some(kind) = Opaque::named(name) => Self::Opaque(kind),
             "sampler_t" => Self::Sampler,
             "event_t" => Self::Event,
             "atomic_flag" => Self::Atomic(Scalar::Int),
@@ -320,7 +348,9 @@ impl<'a> Type<'a> {
             }
             _ if name.starts_with("atomic_") && !name[7..].starts_with('a') => {
                 match Self::predeclared(&name[7..])? {
-                    Self::Scalar(scalar) if scalar.ir().bytes() >= 4 => Self::Atomic(scalar),
+                    Self::Scalar(scalar) if scalar.ir().bytes() >= 4 || scalar.is_float() => {
+                        Self::Atomic(scalar)
+                    }
                     _ => return None,
                 }
             }
@@ -358,9 +388,10 @@ impl fmt::Display for Type<'_> {
             }
             Self::Function(signature) => write!(f, "{} ()", signature.result),
             Self::Image(kind, access) => {
-                let access = ["read_only", "write_only", "read_write"][access as usize];
-                write!(f, "{access} {}", IMAGES[kind as usize].1)
+                write!(f, "{} {}", ACCESSES[access as usize], IMAGES[kind as usize].1)
             }
+            Self::Pipe(packet, access) => write!(f, "{} pipe {packet}", ACCESSES[access as usize]),
+            Self::Opaque(kind) => f.write_str(kind.name()),
             Self::Sampler => f.write_str("sampler_t"),
             Self::Event => f.write_str("event_t"),
         }

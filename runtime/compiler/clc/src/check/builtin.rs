@@ -2,9 +2,10 @@
 //! library's own sources use.
 
 use oxalis_host::printf;
-use oxalis_ir::{AtomicOp, BinaryOp, CastOp, Mem, Op, Query, UnaryOp, Wrap};
+use oxalis_ir::{AtomicOp, BinaryOp, CastOp, Mem, Op, Query, SubGroupOp, UnaryOp, Wrap};
 
 use super::Checker;
+use super::pipe::PipeFunction;
 use crate::diagnostics::{Result, fail};
 use crate::source::Loc;
 use crate::token::Symbol;
@@ -34,6 +35,9 @@ impl<'a> Checker<'a> {
             Some(call)
         } else if let Some(name) = name.strip_prefix("__host_").filter(|_| self.in_library) {
             Some(self.host_call(name, arguments, loc)?)
+        } else if let Some(function) = PipeFunction::named(name).filter(|_| self.is_modern()) {
+            let name = name.to_owned();
+            Some(self.pipe_call(function, &name, arguments, loc)?)
         } else {
             None
         };
@@ -43,7 +47,6 @@ impl<'a> Checker<'a> {
     /// `__builtin_convertvector` and `__ir_convert`: a cast of each lane.
     pub fn convert_each(&mut self, operand: ExprRef<'a>, to: Type<'a>, loc: Loc) -> Result<ExprRef<'a>> {
         let value = self.value(operand)?;
-        super::convert::reject_half(to, loc)?;
         match (value.ty.element(), to.element()) {
             (Some(_), Some(element)) if value.ty.lanes() == to.lanes() => {
                 Ok(self.convert_lanes(value, element))
@@ -69,6 +72,17 @@ impl<'a> Checker<'a> {
         match (name, arguments) {
             ("fence", []) => emit(Op::Fence, Type::Void, &[]),
             ("barrier", []) => emit(Op::Barrier, Type::Void, &[]),
+            ("sub_group_barrier", []) => emit(Op::SubGroup(SubGroupOp::Barrier), Type::Void, &[]),
+            ("sub_group_ballot", &[test]) => {
+                emit(Op::SubGroup(SubGroupOp::Ballot), Type::UINT, &[self.nonzero(test)])
+            }
+            ("sub_group_values", &[value]) => {
+                let ty = Type::Vector(value.ty.element()?, oxalis_ir::abi::SUB_GROUP_SIZE as u8);
+                emit(Op::SubGroup(SubGroupOp::Values), ty, arguments)
+            }
+            ("sub_group_shuffle", &[value, lane]) => {
+                emit(Op::SubGroup(SubGroupOp::Shuffle), value.ty, &[value, self.widen(lane, Type::UINT)])
+            }
             ("work_dim", []) => {
                 Some(self.widen(emit(Op::Query(Query::WorkDim, 0), Type::ULONG, &[])?, Type::UINT))
             }

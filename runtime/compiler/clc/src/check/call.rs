@@ -9,23 +9,28 @@ use oxalis_builtins::{self as builtins, AddressSpace, Overload};
 use smallvec::SmallVec;
 
 use super::Checker;
-use super::convert::{is_null, promoted};
+use super::convert::{has_null, is_null, promoted};
 use super::scope::{Entity, Name};
 use crate::diagnostics::{Result, fail};
 use crate::source::Loc;
 use crate::token::Symbol;
 use crate::tree::{ExprKind, ExprRef, Function, Properties};
-use crate::types::{Qualified, Qualifiers, Scalar, Signature, Space, Type};
+use crate::types::{Qualified, Qualifiers, Scalar, Signature, Space, Type, encloses};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Rank {
     Exact,
     AddsQualifiers,
+    ToGeneric,
+    QualifiesToGeneric,
     Promotion,
     Conversion,
+    ConversionToGeneric,
     ScalarWidening,
     DropsQualifiers,
+    DropsQualifiersToGeneric,
     IncompatiblePointer,
+    IncompatiblePointerToGeneric,
 }
 
 type Ranks = SmallVec<[Rank; 8]>;
@@ -53,7 +58,19 @@ impl<'a> Checker<'a> {
         self.call_function(function, name, arguments, loc)
     }
 
-    pub(super) fn call_function(
+    /// Calls a function of the library, private ones included, whatever the program has declared.
+    pub(super) fn library_call(
+        &mut self,
+        name: &str,
+        arguments: &mut [ExprRef<'a>],
+        loc: Loc,
+    ) -> Result<ExprRef<'a>> {
+        let symbol = self.tables.symbols.intern(name.as_bytes());
+        let function = self.choose(symbol, &[], builtins::overloads(name), arguments, loc)?;
+        self.call_function(function, symbol, arguments, loc)
+    }
+
+    fn call_function(
         &mut self,
         function: &'a Function<'a>,
         name: Symbol,
@@ -73,7 +90,7 @@ impl<'a> Checker<'a> {
         Ok(self.node(ExprKind::Call(function, self.list(arguments)), result, loc))
     }
 
-    pub(super) fn resolve(
+    fn resolve(
         &mut self,
         symbol: Symbol,
         declared: &[&'a Function<'a>],
@@ -81,8 +98,21 @@ impl<'a> Checker<'a> {
         loc: Loc,
     ) -> Result<&'a Function<'a>> {
         let name = self.name(symbol);
-        let builtins =
-            if name.starts_with("__") && !self.in_library { &[] } else { builtins::overloads(name) };
+        let is_hidden =
+            name.starts_with("__") || !declared.is_empty() && !self.is_modern() && is_recent(name);
+        let builtins = if is_hidden && !self.in_library { &[] } else { builtins::overloads(name) };
+        self.choose(symbol, declared, builtins, arguments, loc)
+    }
+
+    fn choose(
+        &mut self,
+        symbol: Symbol,
+        declared: &[&'a Function<'a>],
+        builtins: &'static [Overload],
+        arguments: &[ExprRef<'a>],
+        loc: Loc,
+    ) -> Result<&'a Function<'a>> {
+        let name = self.name(symbol);
         if declared.is_empty() && builtins.is_empty() {
             fail!(loc, "use of undeclared function '{name}'");
         }
@@ -96,7 +126,7 @@ impl<'a> Checker<'a> {
             viable.push((candidate, ranks));
         }
         // A pointer of the wrong type is a last resort, however well the other arguments fit.
-        let is_sound = |ranks: &Ranks| !ranks.contains(&Rank::IncompatiblePointer);
+        let is_sound = |ranks: &Ranks| ranks.iter().all(|&rank| rank < Rank::IncompatiblePointer);
         if viable.iter().any(|(_, ranks)| is_sound(ranks)) {
             viable.retain(|(_, ranks)| is_sound(ranks));
         }
@@ -126,8 +156,19 @@ impl<'a> Checker<'a> {
     fn function_for(&mut self, candidate: Candidate<'a>, name: Symbol, loc: Loc) -> &'a Function<'a> {
         match candidate {
             Candidate::Declared(function) => function,
-            Candidate::Builtin(overload) => self.instance(overload, name, loc),
+            Candidate::Builtin(overload) => {
+                self.instance(self.relaxed(overload, name).unwrap_or(overload), name, loc)
+            }
         }
+    }
+
+    /// The faster and less precise form of a built-in, if it has one and the options allow it.
+    fn relaxed(&self, overload: &Overload, name: Symbol) -> Option<&'static Overload> {
+        if !self.options.unsafe_math || self.in_library {
+            return None;
+        }
+        let relaxed = builtins::overloads(&format!("__relaxed_{}", self.name(name)));
+        relaxed.iter().find(|relaxed| relaxed.parameters == overload.parameters)
     }
 
     /// The unit's one function for an overload of a built-in.
@@ -154,6 +195,14 @@ impl<'a> Checker<'a> {
     }
 }
 
+/// Whether a built-in came after OpenCL C 1.2, so that an older program's overloads of its name stand alone.
+fn is_recent(name: &str) -> bool {
+    const PREFIXES: &str = "atomic_compare_exchange atomic_exchange atomic_fetch_ atomic_flag_ atomic_init atomic_load \
+                            atomic_store bit_reverse bitfield_ clock_read ctz dot_ get_sub_group ndrange_ sub_group_ \
+                            work_group_";
+    PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
+}
+
 /// A parameter's type, in a form that needs no allocation.
 enum Shape<'a> {
     Value(Type<'a>),
@@ -161,33 +210,36 @@ enum Shape<'a> {
 }
 
 fn from_library<'a>(ty: builtins::Type) -> Shape<'a> {
-    Shape::Value(match ty {
-        builtins::Type::Void => Type::Void,
-        builtins::Type::Scalar(scalar) => Type::Scalar(scalar),
-        builtins::Type::Vector(element, lanes) => Type::Vector(element, lanes),
-        builtins::Type::Image(kind, access) => Type::Image(kind, access),
-        builtins::Type::Sampler => Type::Sampler,
-        builtins::Type::Event => Type::Event,
-        builtins::Type::EventPointer => return Shape::Pointer(Type::Event.into()),
-        builtins::Type::Pointer(builtins::Pointer {
-            element,
-            lanes,
-            space,
-            is_const,
-            is_volatile,
-            is_atomic,
-        }) => {
-            let space = match space {
-                AddressSpace::Private => Space::Private,
-                AddressSpace::Global => Space::Global,
-                AddressSpace::Local => Space::Local,
-                AddressSpace::Constant => Space::Constant,
-            };
-            let ty = if is_atomic { Type::Atomic(element) } else { Type::numeric(element, lanes) };
-            let qualifiers = Qualifiers { is_const, is_volatile, ..Qualifiers::in_space(space) };
-            return Shape::Pointer(Qualified { ty, qualifiers });
+    let pointer = |ty, space, is_const, is_volatile| {
+        let space = match space {
+            AddressSpace::Private => Space::Private,
+            AddressSpace::Global => Space::Global,
+            AddressSpace::Local => Space::Local,
+            AddressSpace::Constant => Space::Constant,
+            AddressSpace::Generic => Space::Generic,
+        };
+        Shape::Pointer(Qualified {
+            ty,
+            qualifiers: Qualifiers { is_const, is_volatile, ..Qualifiers::in_space(space) },
+        })
+    };
+    match ty {
+        builtins::Type::Void => Shape::Value(Type::Void),
+        builtins::Type::Scalar(scalar) => Shape::Value(Type::Scalar(scalar)),
+        builtins::Type::Vector(element, lanes) => Shape::Value(Type::Vector(element, lanes)),
+        builtins::Type::Image(kind, access) => Shape::Value(Type::Image(kind, access)),
+        builtins::Type::Sampler => Shape::Value(Type::Sampler),
+        builtins::Type::Event => Shape::Value(Type::Event),
+        builtins::Type::Opaque(kind) => Shape::Value(Type::Opaque(kind)),
+        builtins::Type::EventPointer => pointer(Type::Event, AddressSpace::Generic, false, false),
+        builtins::Type::OpaquePointer(kind, space) => pointer(Type::Opaque(kind), space, true, false),
+        builtins::Type::VoidPointer(space) => pointer(Type::Void, space, true, true),
+        builtins::Type::Pointer(to) => {
+            let ty =
+                if to.is_atomic { Type::Atomic(to.element) } else { Type::numeric(to.element, to.lanes) };
+            pointer(ty, to.space, to.is_const, to.is_volatile)
         }
-    })
+    }
 }
 
 fn rank_arguments<'a>(candidate: Candidate<'a>, arguments: &[ExprRef<'a>]) -> Option<Ranks> {
@@ -218,15 +270,22 @@ fn rank<'a>(argument: ExprRef<'a>, parameter: Shape<'a>) -> Option<Rank> {
         (Type::Scalar(_), Shape::Value(Type::Vector(..))) => Rank::ScalarWidening,
         (Type::Pointer(_), Shape::Value(Type::BOOL)) => Rank::Conversion,
         (_, Shape::Value(Type::Sampler)) if argument.integer().is_some() => Rank::Conversion,
-        (_, Shape::Value(Type::Event) | Shape::Pointer(_)) if is_null(argument) => Rank::Conversion,
-        (Type::Pointer(from), Shape::Pointer(to)) if from.qualifiers.space() == to.qualifiers.space() => {
-            match (from.ty == to.ty, to.qualifiers.includes(from.qualifiers)) {
-                (true, true) if from.qualifiers.includes(to.qualifiers) => Rank::Exact,
-                (true, true) => Rank::AddsQualifiers,
-                (true, false) => Rank::DropsQualifiers,
-                (false, _) if from.ty == Type::Void || to.ty == Type::Void => Rank::Conversion,
-                (false, _) => Rank::IncompatiblePointer,
-            }
+        (_, Shape::Value(to)) if has_null(to) && is_null(argument) => Rank::Conversion,
+        (_, Shape::Pointer(_)) if is_null(argument) => Rank::Conversion,
+        (Type::Pointer(from), Shape::Pointer(to))
+            if encloses(to.qualifiers.space(), from.qualifiers.space()) =>
+        {
+            let (within_space, to_generic) = match (from.ty == to.ty, to.qualifiers.includes(from.qualifiers))
+            {
+                (true, true) if from.qualifiers.includes(to.qualifiers) => (Rank::Exact, Rank::ToGeneric),
+                (true, true) => (Rank::AddsQualifiers, Rank::QualifiesToGeneric),
+                (true, false) => (Rank::DropsQualifiers, Rank::DropsQualifiersToGeneric),
+                (false, _) if from.ty == Type::Void || to.ty == Type::Void => {
+                    (Rank::Conversion, Rank::ConversionToGeneric)
+                }
+                (false, _) => (Rank::IncompatiblePointer, Rank::IncompatiblePointerToGeneric),
+            };
+            if from.qualifiers.space() == to.qualifiers.space() { within_space } else { to_generic }
         }
         _ => return None,
     })

@@ -76,10 +76,7 @@ impl<'a> Checker<'a> {
             _ if let Some((name, scalar)) = maths(name) => {
                 let converted: Result<Vec<_>> =
                     arguments.iter().map(|argument| self.convert(argument, Type::Scalar(scalar))).collect();
-                let name = self.tables.symbols.intern(name.as_bytes());
-                let mut arguments = converted?;
-                let function = self.resolve(name, &[], &arguments, loc)?;
-                self.call_function(function, name, &mut arguments, loc)?
+                self.library_call(name, &mut converted?, loc)?
             }
             _ => return Ok(None),
         }))

@@ -6,12 +6,13 @@ use super::Checker;
 use crate::diagnostics::{Result, fail};
 use crate::source::Loc;
 use crate::tree::{ExprKind, ExprRef};
-use crate::types::{Element, Qualified, Scalar, Space, Type};
+use crate::types::{Element, Opaque, Qualified, Scalar, Space, Type, encloses};
 
 /// Whether an expression is `0` or `(void *)0`.
 pub fn is_null(expr: ExprRef<'_>) -> bool {
-    let is_void =
-        |pointee: &Qualified<'_>| pointee.ty == Type::Void && pointee.qualifiers.space() == Space::Private;
+    let is_void = |pointee: &Qualified<'_>| {
+        pointee.ty == Type::Void && matches!(pointee.qualifiers.space(), Space::Private | Space::Generic)
+    };
     expr.constant() == Some(&[0]) && (expr.ty.is_integer() || expr.ty.pointee().is_some_and(is_void))
 }
 
@@ -54,6 +55,8 @@ impl<'a> Checker<'a> {
         let ty = expr.ty.with_element(to);
         let cast = match (from.is_float(), to.is_float()) {
             _ if to == Scalar::Bool => return self.nonzero(expr),
+            _ if from == Scalar::Half => return self.convert_lanes(self.widen_half(expr), to),
+            _ if to == Scalar::Half => return self.narrow_to_half(expr),
             (true, true) => CastOp::FConvert,
             (true, false) if to.is_signed() => CastOp::FToS,
             (true, false) => CastOp::FToU,
@@ -77,7 +80,7 @@ impl<'a> Checker<'a> {
     /// Whether each lane of a number, or a pointer, differs from zero.
     pub(super) fn nonzero(&self, expr: ExprRef<'a>) -> ExprRef<'a> {
         as_truth(expr).unwrap_or_else(|| {
-            let compare = if expr.ty.ir().elem.is_float() { CompareOp::FNe } else { CompareOp::Ne };
+            let compare = if expr.ty.is_float() { CompareOp::FNe } else { CompareOp::Ne };
             let zero = self.constant(expr.ty, 0, expr.loc);
             self.op(Op::Compare(compare), expr.ty.with_element(Scalar::Bool), &[expr, zero], expr.loc)
         })
@@ -112,14 +115,16 @@ impl<'a> Checker<'a> {
         let (from, loc) = (value.ty, expr.loc);
         match (from, to) {
             _ if from == to => return Ok(value),
-            (Type::Pointer(_) | Type::Scalar(_), Type::Pointer(_) | Type::Event) if is_null(value) => {}
+            _ if is_null(value) && has_null(to) => {}
             (Type::Scalar(_), Type::Scalar(_) | Type::Atomic(_)) | (Type::Pointer(_), Type::BOOL) => {}
             // Unlike a cast, this gives 1 for `true`.
             (Type::BOOL, Type::Vector(..)) => return self.cast(self.truth_value(value), to, loc),
             (Type::Scalar(_), Type::Vector(..) | Type::Sampler) => {}
             (Type::Pointer(source), Type::Pointer(target)) => {
-                if source.qualifiers.space() != target.qualifiers.space() {
+                if !encloses(target.qualifiers.space(), source.qualifiers.space()) {
                     fail!(loc, "converting '{from}' to '{to}' changes the address space");
+                } else if self.is_modern() && inner_spaces_differ(source.ty, target.ty) {
+                    fail!(loc, "converting '{from}' to '{to}' changes the address space of an inner pointer");
                 } else if !compatible(source.ty, target.ty)
                     && source.ty != Type::Void
                     && target.ty != Type::Void
@@ -145,7 +150,6 @@ impl<'a> Checker<'a> {
         }
         let value = self.value(expr)?;
         let from = value.ty;
-        reject_half(to, loc)?;
         Ok(match (from, to) {
             _ if from == to => value,
             (Type::BOOL, Type::Vector(element, _)) if !element.is_float() => {
@@ -153,9 +157,10 @@ impl<'a> Checker<'a> {
             }
             (Type::Scalar(_), Type::Scalar(_) | Type::Vector(..)) => self.widen(value, to),
             (Type::Scalar(_), Type::Atomic(scalar)) => self.retype(self.convert_lanes(value, scalar), to),
-            (_, Type::Pointer(_) | Type::Event) if is_null(value) => self.constant(to, 0, loc),
+            _ if is_null(value) && has_null(to) => self.constant(to, 0, loc),
             (Type::Pointer(source), Type::Pointer(target)) => {
-                if source.qualifiers.space() != target.qualifiers.space() && !self.in_library {
+                let (source, target) = (source.qualifiers.space(), target.qualifiers.space());
+                if !encloses(source, target) && !encloses(target, source) && !self.in_library {
                     fail!(loc, "casting '{from}' to '{to}' changes the address space");
                 }
                 self.retype(value, to)
@@ -168,7 +173,9 @@ impl<'a> Checker<'a> {
                 self.op(Op::Bitcast, to, &[self.widen(value, Type::LONG)], loc)
             }
             (_, Type::Sampler) if from.is_integer() => self.retype(self.widen(value, Type::UINT), to),
-            (Type::Image(..) | Type::Sampler | Type::Event, _) if self.in_library && from.ir() == to.ir() => {
+            (Type::Image(..) | Type::Sampler | Type::Event | Type::Opaque(_), _) | (_, Type::Opaque(_))
+                if self.in_library && from.ir() == to.ir() =>
+            {
                 self.retype(value, to)
             }
             (Type::Vector(..), Type::Vector(..)) => {
@@ -184,7 +191,6 @@ impl<'a> Checker<'a> {
         let has_bits = |ty: Type<'a>| {
             ty.element().is_some_and(|element| element != Scalar::Bool) || ty.pointee().is_some()
         };
-        reject_half(to, loc)?;
         if !has_bits(value.ty) || !has_bits(to) || value.ty.size() != to.size() {
             fail!(loc, "cannot reinterpret '{}' as '{to}': their sizes must be equal", value.ty);
         }
@@ -206,13 +212,12 @@ impl<'a> Checker<'a> {
     }
 }
 
-/// Without `cl_khr_fp16`, `half` is a storage format and has no values.
-pub fn reject_half(ty: Type<'_>, loc: Loc) -> Result<()> {
-    if ty.element() == Some(Scalar::Half) {
-        fail!(
-            loc,
-            "values of type '{ty}' need cl_khr_fp16, which this device lacks; use vload_half and vstore_half"
-        );
-    }
-    Ok(())
+/// Whether a null pointer constant converts to a type.
+pub fn has_null(ty: Type<'_>) -> bool {
+    matches!(ty, Type::Pointer(_) | Type::Event | Type::Opaque(_)) && ty != Type::Opaque(Opaque::Range)
+}
+
+fn inner_spaces_differ<'a>(a: Type<'a>, b: Type<'a>) -> bool {
+    let (Type::Pointer(a), Type::Pointer(b)) = (a, b) else { return false };
+    a.qualifiers.space() != b.qualifiers.space() || inner_spaces_differ(a.ty, b.ty)
 }

@@ -5,14 +5,14 @@ use std::cell::Cell;
 use oxalis_ir::{Inlining, Linkage};
 
 use super::Checker;
-use super::convert::{compatible, reject_half};
+use super::convert::compatible;
 use super::initializer::{Written, set_initializer};
 use super::scope::{Entity, Name};
 use crate::diagnostics::{Result, fail};
 use crate::source::Loc;
 use crate::token::Symbol;
 use crate::tree::{Function, Home, Properties, Variable};
-use crate::types::{Qualified, Signature, Space, Type};
+use crate::types::{Opaque, Qualified, Signature, Space, Type};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Storage {
@@ -75,6 +75,8 @@ impl<'a> Checker<'a> {
         let is_static = self.function.is_none() || storage != Storage::Automatic;
         if declared.ty == Type::Sampler && is_static {
             declared.qualifiers.space.get_or_insert(Space::Constant);
+        } else if is_static && self.is_modern() {
+            declared.qualifiers.space.get_or_insert(Space::Global);
         }
         // Reported rather than returned, so that the name is declared and its uses add no more errors.
         if let Err(error) = self.check_placement(declared, is_static, loc) {
@@ -91,16 +93,28 @@ impl<'a> Checker<'a> {
 
     fn check_placement(&self, declared: Qualified<'a>, is_static: bool, loc: Loc) -> Result<()> {
         let in_kernel = self.function.is_some_and(|function| function.properties.get().is_kernel);
-        match (declared.ty, declared.qualifiers.space()) {
+        match (declared.ty.innermost(), declared.qualifiers.space()) {
             (Type::Image(..), _) => fail!(loc, "an image can only be a parameter"),
+            (Type::Pipe(..), _) => fail!(loc, "a pipe can only be a parameter"),
             (Type::Event, space) if space != Space::Private => {
                 fail!(loc, "an event must be in private memory")
             }
-            (_, Space::Constant) => Ok(()),
-            _ if is_static => {
-                fail!(loc, "a program-scope, static or extern variable must be in the constant address space")
+            (ty @ Type::Opaque(Opaque::DeviceEvent | Opaque::Reservation), _) if is_static => {
+                fail!(loc, "a program-scope, static or extern variable cannot have type '{ty}'")
             }
-            (_, Space::Local) if !in_kernel => {
+            (_, Space::Generic) => {
+                fail!(loc, "only what a pointer points to can be in the generic address space")
+            }
+            (Type::Sampler, Space::Global | Space::Local) => {
+                fail!(loc, "a sampler cannot be in the global or local address space")
+            }
+            (_, Space::Constant) => Ok(()),
+            (_, Space::Global) if is_static && self.is_modern() => Ok(()),
+            _ if is_static => {
+                let spaces = if self.is_modern() { "global or constant" } else { "constant" };
+                fail!(loc, "a program-scope, static or extern variable must be in the {spaces} address space")
+            }
+            (_, Space::Local) if !in_kernel && !self.in_library => {
                 fail!(loc, "only a kernel can declare variables in the local address space")
             }
             (_, Space::Global) => {
@@ -125,6 +139,11 @@ impl<'a> Checker<'a> {
             return Ok(variable);
         };
         match entity {
+            Entity::Variable(variable)
+                if variable.declared.get().qualifiers.space() != declared.qualifiers.space() =>
+            {
+                fail!(loc, "'{}' was declared before in another address space", self.name(name))
+            }
             Entity::Variable(variable) if compatible(variable.declared.get().ty, declared.ty) => {
                 if declared.ty.size().is_some() {
                     variable.declared.set(declared);
@@ -151,6 +170,7 @@ impl<'a> Checker<'a> {
             } else if declared.qualifiers.space() == Space::Constant && variable.initializer.get().is_none() {
                 fail!(loc, "a variable in the constant address space must be initialised");
             }
+            self.export(variable);
             return self.size_of(declared.ty, loc).map(drop);
         };
         if declared.qualifiers.space() == Space::Local {
@@ -161,16 +181,18 @@ impl<'a> Checker<'a> {
         let entries = self.initializer(&mut declared.ty, written)?;
         variable.declared.set(declared);
         set_initializer(variable, entries)?;
+        self.export(variable);
+        Ok(())
+    }
+
+    /// Notes that this unit defines a variable, if other units can name it.
+    fn export(&mut self, variable: &'a Variable<'a>) {
         if variable.linkage.get() == Some(Linkage::Imported) {
             // A header that defines a sampler is often included in several units.
-            variable.linkage.set(Some(if declared.ty == Type::Sampler {
-                Linkage::Weak
-            } else {
-                Linkage::Exported
-            }));
+            let is_sampler = variable.declared.get().ty == Type::Sampler;
+            variable.linkage.set(Some(if is_sampler { Linkage::Weak } else { Linkage::Exported }));
             self.unit.variables.push(variable);
         }
-        Ok(())
     }
 
     /// Declares a function, or adds to what earlier declarations said about it.
@@ -250,7 +272,6 @@ impl<'a> Checker<'a> {
 
 fn check_interface(function: &Function<'_>, loc: Loc) -> Result<()> {
     let (signature, properties) = (function.signature, function.properties.get());
-    signature.parameters.iter().chain([&signature.result]).try_for_each(|&ty| reject_half(ty, loc))?;
     if !properties.is_kernel {
         return Ok(());
     } else if signature.result != Type::Void {
@@ -260,13 +281,18 @@ fn check_interface(function: &Function<'_>, loc: Loc) -> Result<()> {
     }
     for (parameter, position) in signature.parameters.iter().zip(1..) {
         match *parameter {
-            Type::Pointer(pointee) if pointee.qualifiers.space() == Space::Private => {
+            Type::Pointer(pointee)
+                if matches!(pointee.qualifiers.space(), Space::Private | Space::Generic) =>
+            {
                 fail!(
                     loc,
                     "parameter {position} of this kernel must point to global, constant or local memory"
                 )
             }
-            Type::BOOL | Type::Event | Type::Atomic(_) => {
+            Type::BOOL
+            | Type::Event
+            | Type::Atomic(_)
+            | Type::Opaque(Opaque::DeviceEvent | Opaque::Reservation | Opaque::Range) => {
                 fail!(loc, "parameter {position} of this kernel cannot have type '{parameter}'")
             }
             _ => {}

@@ -79,6 +79,9 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// The name of every compound literal outside private memory.
+const LITERAL: &str = ".literal";
+
 type Entries<'a> = Vec<(u64, ExprRef<'a>)>;
 
 impl<'a> Checker<'a> {
@@ -271,6 +274,9 @@ impl<'a> Checker<'a> {
         loc: Loc,
     ) -> Result<ExprRef<'a>> {
         let entries = self.initializer(&mut declared.ty, written)?;
+        if self.function.is_none() && self.is_modern() {
+            declared.qualifiers.space.get_or_insert(Space::Global);
+        }
         match (entries, declared.qualifiers.space()) {
             (&[(_, value)], _)
                 if value.ty == declared.ty && (value.ty.is_vector() || self.function.is_none()) =>
@@ -278,8 +284,8 @@ impl<'a> Checker<'a> {
                 Ok(value)
             }
             (_, Space::Private) => Ok(self.literal_object(declared, entries, loc)),
-            (_, Space::Constant) => {
-                let variable = self.new_variable(".literal", declared, Some(Linkage::Internal), loc);
+            (_, space) if space == Space::Constant || space == Space::Global && self.function.is_none() => {
+                let variable = self.new_variable(LITERAL, declared, Some(Linkage::Internal), loc);
                 set_initializer(variable, entries)?;
                 Ok(self.mention(variable, loc))
             }
@@ -302,7 +308,7 @@ pub(super) fn set_initializer<'a>(variable: &Variable<'a>, entries: Initializer<
     if let Some((_, value)) =
         entries.iter().find(|(_, value)| variable.linkage.get().is_some() && !value.is_static())
     {
-        fail!(value.loc, "the initialiser of a variable in the constant address space must be constant");
+        fail!(value.loc, "the initialiser of a program-scope, static or constant variable must be constant");
     }
     variable.is_ordered.set(entries.is_sorted_by(|a, b| a.0 + a.1.stored_bytes() <= b.0));
     variable.initializer.set(Some(entries));
@@ -346,6 +352,10 @@ fn string_for<'a>(ty: Type<'a>, expr: ExprRef<'a>) -> Option<&'a [u8]> {
 
 /// The entries of a compound literal, if they are all constant.
 fn literal_entries(expr: ExprRef<'_>) -> Option<Initializer<'_>> {
-    let ExprKind::Literal(entries) = expr.kind else { return None };
+    let entries = match expr.kind {
+        ExprKind::Literal(entries) => entries,
+        ExprKind::Variable(variable) if variable.name == LITERAL => variable.initializer.get()?,
+        _ => return None,
+    };
     (expr.ty.is_aggregate() && entries.iter().all(|(_, value)| value.is_static())).then_some(entries)
 }

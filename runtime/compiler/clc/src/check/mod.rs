@@ -8,8 +8,10 @@ mod call;
 mod clang;
 mod convert;
 pub mod declare;
+mod half;
 pub mod initializer;
 mod operator;
+mod pipe;
 mod place;
 pub mod record;
 pub mod scope;
@@ -25,7 +27,7 @@ pub use self::place::note_harmless_use;
 use self::scope::Scopes;
 use crate::diagnostics::{Diagnostics, Result, fail};
 use crate::limits;
-use crate::options::Options;
+use crate::options::{Options, Standard};
 use crate::preprocess::Tables;
 use crate::source::Loc;
 use crate::token::Symbol;
@@ -84,6 +86,11 @@ impl<'a> Checker<'a> {
         (self.in_library, self.contract) = (true, false);
     }
 
+    /// Whether the text being checked is a program in OpenCL C 2.0 or later.
+    pub fn is_modern(&self) -> bool {
+        self.options.standard >= Standard::Cl20 && !self.in_library
+    }
+
     pub fn name(&self, symbol: Symbol) -> &str {
         self.tables.symbols.name(symbol)
     }
@@ -115,13 +122,17 @@ impl<'a> Checker<'a> {
 
     /// The constant with these bits in every lane.
     pub fn constant(&self, ty: Type<'a>, bits: u64, loc: Loc) -> ExprRef<'a> {
-        let lanes = self.arena.alloc_slice_fill_copy(ty.lanes().into(), bits & ty.ir().elem.ones());
+        let lanes = self.arena.alloc_slice_fill_copy(ty.ir().lanes.into(), bits & ty.ir().elem.ones());
         self.node(ExprKind::Constant(lanes), ty, loc)
     }
 
     /// An IR operation, or its result if that is known.
     fn op(&self, op: Op, ty: Type<'a>, operands: &[ExprRef<'a>], loc: Loc) -> ExprRef<'a> {
-        if op.is_pure() && !operands.is_empty() && operands.iter().all(|operand| operand.constant().is_some())
+        if let Some(result) = self.half_op(&op, ty, operands, loc) {
+            return result;
+        } else if op.is_pure()
+            && !operands.is_empty()
+            && operands.iter().all(|operand| operand.constant().is_some())
         {
             let operand =
                 |index: usize| (operands[index].ty.ir(), operands[index].constant().unwrap_or_default());
@@ -132,6 +143,15 @@ impl<'a> Checker<'a> {
             }
         }
         self.node(ExprKind::Op(op, self.list(operands)), ty, loc)
+    }
+
+    /// An expression that uses a value several times, though it is evaluated once.
+    fn sharing(&self, value: ExprRef<'a>, body: impl FnOnce(ExprRef<'a>) -> ExprRef<'a>) -> ExprRef<'a> {
+        if value.constant().is_some() {
+            return body(value);
+        }
+        let body = body(self.node(ExprKind::Shared, value.ty, value.loc));
+        self.node(ExprKind::Share(value, body), body.ty, value.loc)
     }
 
     /// Evaluates operands for their effects alone.
@@ -150,6 +170,14 @@ impl<'a> Checker<'a> {
     pub fn pointer_to(&self, mut pointee: Qualified<'a>) -> Type<'a> {
         pointee.qualifiers.space.get_or_insert(Space::Private);
         Type::Pointer(self.arena.alloc(pointee))
+    }
+
+    /// A pointer type as a declarator gives it: since OpenCL C 2.0, generic unless the pointee says otherwise.
+    pub fn declared_pointer_to(&self, mut pointee: Qualified<'a>) -> Type<'a> {
+        if self.is_modern() {
+            pointee.qualifiers.space.get_or_insert(Space::Generic);
+        }
+        self.pointer_to(pointee)
     }
 
     pub fn array_of(&self, element: Type<'a>, length: Option<u64>, loc: Loc) -> Result<Type<'a>> {
@@ -175,7 +203,8 @@ fn is_integer_division(op: &Op) -> bool {
 /// A node with its height and cost worked out from its operands.
 fn measured<'a>(kind: ExprKind<'a>, ty: Type<'a>, loc: Loc) -> Expr<'a> {
     let (own_cost, operands): (u8, &[ExprRef<'a>]) = match kind {
-        ExprKind::Constant(_) | ExprKind::Bytes(_) => (0, &[]),
+        ExprKind::Constant(_) | ExprKind::Bytes(_) | ExprKind::Shared => (0, &[]),
+        ExprKind::Share(value, body) => (0, &[value, body]),
         ExprKind::Variable(variable) => {
             let is_plain =
                 variable.linkage.get().is_none() && !variable.declared.get().qualifiers.is_volatile;
@@ -202,6 +231,7 @@ fn measured<'a>(kind: ExprKind<'a>, ty: Type<'a>, loc: Loc) -> Expr<'a> {
     let cost = operands.iter().fold(own_cost, |cost, operand| cost.saturating_add(operand.cost));
     let uses_current = match kind {
         ExprKind::Op(_, operands) => operands.iter().any(|operand| operand.uses_current),
+        ExprKind::Share(value, _) => value.uses_current,
         _ => matches!(kind, ExprKind::Current),
     };
     Expr { kind, ty, place: None, loc, height, cost, uses_current }

@@ -3,12 +3,12 @@
 use oxalis_ir::{BinaryOp, CastOp, CompareOp, Op, UnaryOp, Wrap};
 
 use super::Checker;
-use super::convert::{as_truth, common, compatible, is_null, promoted};
+use super::convert::{as_truth, common, compatible, has_null, is_null, promoted};
 use crate::diagnostics::{Error, Result, fail};
 use crate::source::Loc;
 use crate::token::Punct;
 use crate::tree::{ExprKind, ExprRef};
-use crate::types::{Element, Qualified, Scalar, Type};
+use crate::types::{Element, Qualified, Qualifiers, Scalar, Type, encloses};
 
 /// Operands of `&&`, `||` and `?:` that cost no more than this are evaluated without a branch.
 const SPECULATED_COST: u8 = 8;
@@ -273,11 +273,17 @@ impl<'a> Checker<'a> {
                 ))
             }
             (Punct::Plus | Punct::Minus, ..) => None,
+            (_, Type::Opaque(_), _) | (_, _, Type::Opaque(_))
+                if !matches!(operator, Punct::EqEq | Punct::BangEq) =>
+            {
+                None
+            }
             _ => self.unify_pointers(a, b, loc)?.and_then(|(a, b)| self.compare(operator, a, b, loc)),
         })
     }
 
     /// Gives one type to two pointers, or a pointer and an integer, that are compared or chosen between.
+    /// Queues and events count as pointers here.
     fn unify_pointers(
         &mut self,
         a: ExprRef<'a>,
@@ -288,12 +294,18 @@ impl<'a> Checker<'a> {
             (Type::Pointer(_), other) if other.is_integer() || is_null(b) => a.ty,
             (other, Type::Pointer(_)) if other.is_integer() || is_null(a) => b.ty,
             (Type::Pointer(first), Type::Pointer(second)) => {
-                if first.qualifiers.space() != second.qualifiers.space() {
-                    fail!(loc, "'{}' and '{}' point to different address spaces", a.ty, b.ty);
-                }
+                let space = match (first.qualifiers.space(), second.qualifiers.space()) {
+                    (outer, inner) | (inner, outer) if encloses(outer, inner) => Some(outer),
+                    _ => fail!(loc, "'{}' and '{}' point to different address spaces", a.ty, b.ty),
+                };
                 let ty = if compatible(first.ty, second.ty) { first.ty } else { Type::Void };
-                self.pointer_to(Qualified { ty, qualifiers: first.qualifiers.with(second.qualifiers) })
+                self.pointer_to(Qualified {
+                    ty,
+                    qualifiers: Qualifiers { space, ..first.qualifiers.with(second.qualifiers) },
+                })
             }
+            (Type::Opaque(_), _) if has_null(a.ty) && (a.ty == b.ty || is_null(b)) => a.ty,
+            (_, Type::Opaque(_)) if has_null(b.ty) && is_null(a) => b.ty,
             _ => return Ok(None),
         };
         Ok(Some((self.convert(a, ty)?, self.convert(b, ty)?)))
@@ -361,7 +373,7 @@ impl<'a> Checker<'a> {
             _ => fail!(loc, "a vector condition cannot choose between '{}' and '{}'", a.ty, b.ty),
         };
         let fits = ty.lanes() == test.ty.lanes() && (ty.size() == test.ty.size() || self.in_library);
-        if test.ty.ir().elem.is_float() || !fits || ty.element() == Some(Scalar::Bool) {
+        if test.ty.is_float() || !fits || ty.element() == Some(Scalar::Bool) {
             fail!(loc, "a condition of type '{}' cannot choose between values of type '{ty}'", test.ty);
         }
         let chosen = as_truth(test).filter(|_| test.kind.cast() == Some(CastOp::SExt)).unwrap_or_else(|| {

@@ -3,7 +3,6 @@
 use oxalis_ir::{BinaryOp, Linkage, Op, Wrap};
 
 use super::Checker;
-use super::convert::reject_half;
 use super::scope::{Entity, Name};
 use crate::diagnostics::{Result, fail};
 use crate::literal::Number;
@@ -57,19 +56,22 @@ impl<'a> Checker<'a> {
         self.object(ExprKind::Variable(variable), variable.declared.get(), loc)
     }
 
-    pub fn number(&self, number: Number, loc: Loc) -> Result<ExprRef<'a>> {
+    pub fn number(&self, number: Number, loc: Loc) -> ExprRef<'a> {
         let (scalar, bits) = match number {
             Number::Int(bits, scalar) => (scalar, bits),
             Number::Float(value, scalar) => {
                 let single = self.options.single_precision_constant && !self.in_library;
                 match scalar.unwrap_or(if single { Scalar::Float } else { Scalar::Double }) {
                     Scalar::Float => (Scalar::Float, (value as f32).to_bits().into()),
+                    Scalar::Half => {
+                        let exact = self.constant(Type::Scalar(Scalar::Double), value.to_bits(), loc);
+                        return self.narrow_to_half(exact);
+                    }
                     scalar => (scalar, value.to_bits()),
                 }
             }
         };
-        reject_half(Type::Scalar(scalar), loc)?;
-        Ok(self.constant(Type::Scalar(scalar), bits, loc))
+        self.constant(Type::Scalar(scalar), bits, loc)
     }
 
     /// A string literal: an array in constant memory, shared between equal literals.
@@ -97,7 +99,6 @@ impl<'a> Checker<'a> {
             return Ok(self.discard(&[expr], expr.loc));
         }
         self.size_of(expr.ty, expr.loc)?;
-        reject_half(expr.ty, expr.loc)?;
         match expr.kind {
             ExprKind::Swizzle(vector, lanes) if lanes.len() > 1 || is_register_like(vector, qualifiers) => {
                 let whole = self.value(vector)?;
@@ -219,7 +220,16 @@ impl<'a> Checker<'a> {
             (Some(Qualifiers { space: Some(Space::Constant), .. }), ..) => {
                 fail!(loc, "cannot assign to an object in the constant address space")
             }
-            (_, Type::Void | Type::Array(_) | Type::Image(..) | Type::Sampler | Type::Atomic(_), _) => {
+            (
+                _,
+                Type::Void
+                | Type::Array(_)
+                | Type::Image(..)
+                | Type::Sampler
+                | Type::Atomic(_)
+                | Type::Pipe(..),
+                _,
+            ) => {
                 fail!(loc, "cannot assign to an object of type '{}'", place.ty)
             }
             (.., ExprKind::Swizzle(_, lanes))
@@ -247,7 +257,6 @@ impl<'a> Checker<'a> {
     /// What the target of a compound assignment holds beforehand.
     pub fn current(&self, place: ExprRef<'a>, loc: Loc) -> Result<ExprRef<'a>> {
         self.require_writable(place, loc)?;
-        reject_half(place.ty, loc)?;
         Ok(self.node(ExprKind::Current, place.ty, place.loc))
     }
 }

@@ -3,7 +3,6 @@
 use smallvec::SmallVec;
 
 use super::Checker;
-use super::convert::reject_half;
 use crate::diagnostics::{Result, fail};
 use crate::source::Loc;
 use crate::token::Symbol;
@@ -21,7 +20,6 @@ impl<'a> Checker<'a> {
         pad: bool,
         loc: Loc,
     ) -> Result<ExprRef<'a>> {
-        reject_half(ty, loc)?;
         let scalar = Type::Scalar(ty.element().unwrap_or(Scalar::Int));
         let mut parts = SmallVec::<[ExprRef<'a>; 16]>::new();
         for &operand in operands {

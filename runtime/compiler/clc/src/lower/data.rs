@@ -28,13 +28,15 @@ impl<'a> Lowering<'_, 'a> {
             let declared = variable.declared.get();
             let size = declared.ty.size().unwrap_or(0);
             // A private variable gets here when it is a table that is only read.
-            let space =
-                if declared.qualifiers.space() == Space::Local { Space::Local } else { Space::Constant };
+            let space = match declared.qualifiers.space() {
+                Space::Private => Space::Constant,
+                space => space,
+            };
             total += if space == Space::Local { 0 } else { size };
             if total > limits::STATIC_BYTES {
                 fail!(
                     variable.loc,
-                    "the program has more than {} MiB of constant data",
+                    "the program has more than {} MiB of constant data and program-scope variables",
                     limits::STATIC_BYTES >> 20
                 );
             }

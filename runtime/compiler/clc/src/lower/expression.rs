@@ -75,6 +75,14 @@ impl<'a> Emitter<'_, '_, 'a> {
                 let old = self.read(self.targets[innermost].0);
                 *self.targets[innermost].1.insert(old)
             }
+            ExprKind::Share(value, body) => {
+                let value = self.value(value);
+                let outer = self.shared.replace(value);
+                let result = self.value(body);
+                self.shared = outer;
+                result
+            }
+            ExprKind::Shared => self.shared.expect("only `Checker::sharing` makes this"),
             ExprKind::And(..) | ExprKind::Or(..) => self.truth(expr),
             ExprKind::Expect(truth, _) => self.value(truth),
             ExprKind::Conditional(test, a, b) => {

@@ -22,6 +22,8 @@ pub struct Emitter<'e, 'c, 'a> {
     pub labels: Vec<Option<Block>>,
     /// The places that the enclosing assignments write, and what each held once that has been read.
     pub targets: Vec<(super::expression::Target<'a>, Option<Value>)>,
+    /// The value of the innermost [`ExprKind::Share`].
+    pub shared: Option<Value>,
     /// Where an aggregate result goes.
     pub result: Option<Place>,
     has_jumps: bool,
@@ -54,6 +56,7 @@ pub fn lower_body<'a>(
         code: Builder::new(lowered, ir::Function::ENTRY),
         labels: vec![None; body.labels as usize],
         targets: Vec::new(),
+        shared: None,
         result: result.is_aggregate().then(|| Place::private(values[0], result)),
         has_jumps: body.has_jumps,
         is_located: function.overload.is_none(),

@@ -3,7 +3,7 @@
 use oxalis_ir::{self as ir, ArgKind, KernelArg, KernelSignature};
 
 use crate::tree::{Body, Parameter, Properties};
-use crate::types::{Access, Space, Type};
+use crate::types::{Access, Opaque, Space, Type};
 
 pub fn signature(properties: Properties<'_>, body: &Body<'_>) -> KernelSignature {
     KernelSignature {
@@ -21,9 +21,9 @@ fn argument(parameter: &Parameter<'_>) -> KernelArg {
         (Type::Pointer(_), Space::Constant) => ArgKind::Constant,
         (Type::Pointer(_), Space::Local) => ArgKind::Local,
         (Type::Pointer(_), _) => ArgKind::Global,
-        (Type::Image(_, Access::ReadOnly), _) => ArgKind::Image(ir::Access::ReadOnly),
-        (Type::Image(_, Access::WriteOnly), _) => ArgKind::Image(ir::Access::WriteOnly),
-        (Type::Image(_, Access::ReadWrite), _) => ArgKind::Image(ir::Access::ReadWrite),
+        (Type::Image(_, access), _) => ArgKind::Image(lowered(access)),
+        (Type::Pipe(_, access), _) => ArgKind::Pipe(lowered(access)),
+        (Type::Opaque(Opaque::Queue), _) => ArgKind::Queue,
         (Type::Sampler, _) => ArgKind::Sampler,
         (Type::Record(_), _) => ArgKind::Aggregate { size, align: declared.ty.align() as u32 },
         _ => ArgKind::Value { size },
@@ -35,5 +35,13 @@ fn argument(parameter: &Parameter<'_>) -> KernelArg {
         is_const: pointee.is_const || kind == ArgKind::Constant,
         is_restrict: declared.qualifiers.is_restrict && declared.ty.pointee().is_some(),
         is_volatile: pointee.is_volatile,
+    }
+}
+
+fn lowered(access: Access) -> ir::Access {
+    match access {
+        Access::ReadOnly => ir::Access::ReadOnly,
+        Access::WriteOnly => ir::Access::WriteOnly,
+        Access::ReadWrite => ir::Access::ReadWrite,
     }
 }

@@ -105,10 +105,12 @@ impl<'a> Parser<'_, 'a> {
         }
         declarator.declared = match (derivation, inner.ty) {
             (_, Type::Function(_)) => fail!(loc, "OpenCL C has no pointers to functions"),
-            (_, ty @ Type::Image(..)) => fail!(loc, "'{ty}' can only be the type of a parameter"),
+            (_, ty @ (Type::Image(..) | Type::Pipe(..))) => {
+                fail!(loc, "'{ty}' can only be the type of a parameter")
+            }
             (Derivation::Function(_), ty @ Type::Array(_)) => fail!(loc, "a function cannot return '{ty}'"),
             (Derivation::Pointer(qualifiers), _) => {
-                Qualified { ty: self.check.pointer_to(inner), qualifiers }
+                Qualified { ty: self.check.declared_pointer_to(inner), qualifiers }
             }
             (Derivation::Array(length, bracketed), element) => {
                 declarator.bracketed = bracketed;
@@ -169,10 +171,10 @@ impl<'a> Parser<'_, 'a> {
         let Declarator { mut declared, name, loc, .. } = *declarator;
         match declared.ty {
             Type::Array(array) => {
-                let ty = self.check.pointer_to(Qualified { ty: array.element, ..declared });
+                let ty = self.check.declared_pointer_to(Qualified { ty: array.element, ..declared });
                 declared = Qualified { ty, qualifiers: declarator.bracketed };
             }
-            Type::Image(..) | Type::Sampler => declared.qualifiers.space = None,
+            Type::Image(..) | Type::Sampler | Type::Pipe(..) => declared.qualifiers.space = None,
             ty @ (Type::Void | Type::Function(_)) => fail!(loc, "a parameter cannot have type '{ty}'"),
             _ => {}
         }
@@ -193,6 +195,9 @@ impl<'a> Parser<'_, 'a> {
     fn type_spelling(&self, specifiers: &Specifiers<'a>, ty: Type<'a>) -> String {
         match (ty, specifiers.spelling) {
             (Type::Image(kind, _), _) => IMAGES[kind as usize].1.to_owned(),
+            (Type::Pipe(packet, _), Spelling::Plain | Spelling::Enum(_)) => {
+                self.type_spelling(specifiers, *packet)
+            }
             (_, Spelling::Typedef(name)) if ty == specifiers.base.ty => self.check.name(name).to_owned(),
             (Type::Scalar(_), Spelling::Enum(tag)) => format!("enum {}", self.check.name(tag)),
             (Type::Pointer(pointee), _) => self.type_spelling(specifiers, pointee.ty) + "*",

@@ -236,7 +236,7 @@ impl<'a> Parser<'_, 'a> {
             }
             (TokenKind::Number, _) => {
                 self.advance();
-                self.check.number(literal::number(self.check.name(token.symbol)).map_err(located)?, loc)
+                Ok(self.check.number(literal::number(self.check.name(token.symbol)).map_err(located)?, loc))
             }
             (TokenKind::Char, _) => {
                 self.advance();

@@ -57,6 +57,7 @@ pub enum QualifierWord {
     Restrict,
     Space(Space),
     Access(Access),
+    Pipe,
 }
 
 impl Keyword {
@@ -84,6 +85,8 @@ impl Keyword {
             b"global" | b"__global" => Qualifier(QualifierWord::Space(Space::Global)),
             b"local" | b"__local" => Qualifier(QualifierWord::Space(Space::Local)),
             b"constant" | b"__constant" => Qualifier(QualifierWord::Space(Space::Constant)),
+            b"generic" | b"__generic" => Qualifier(QualifierWord::Space(Space::Generic)),
+            b"pipe" => Qualifier(QualifierWord::Pipe),
             b"read_only" | b"__read_only" => Qualifier(QualifierWord::Access(Access::ReadOnly)),
             b"write_only" | b"__write_only" => Qualifier(QualifierWord::Access(Access::WriteOnly)),
             b"read_write" | b"__read_write" => Qualifier(QualifierWord::Access(Access::ReadWrite)),

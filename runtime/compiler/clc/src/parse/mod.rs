@@ -54,8 +54,15 @@ struct Parser<'p, 'a> {
 
 impl<'p, 'a> Parser<'p, 'a> {
     fn new(check: &'p mut Checker<'a>, unit: &'p Tokens) -> Self {
+        let is_modern = check.is_modern();
         let (keywords, symbols) = (&mut check.keywords, &check.tables.symbols);
         keywords.extend(symbols.spellings_from(keywords.len()).map(Keyword::named));
+        // Before OpenCL C 2.0 these two are ordinary names.
+        for (word, is_reserved) in [(&b"generic"[..], is_modern || check.in_library), (b"pipe", is_modern)] {
+            if let Some(symbol) = symbols.find(word) {
+                keywords[symbol.index()] = Keyword::named(word).filter(|_| is_reserved);
+            }
+        }
         let pragmas = Pragmas::new(&unit.pragmas);
         Self { check, tokens: &unit.tokens, at: 0, depth: 0, pragmas, jumps: Jumps::default(), tallest: 0 }
     }

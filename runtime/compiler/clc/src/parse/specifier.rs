@@ -84,7 +84,7 @@ impl<'a> Parser<'_, 'a> {
     pub(super) fn specifiers(&mut self, mut attributes: Attributes<'a>) -> Result<Specifiers<'a>> {
         let (start, loc) = (self.at, self.loc());
         let (mut words, mut qualifiers, mut access) = (TypeWords::default(), Qualifiers::default(), None);
-        let (mut storage, mut spelling) = (None, Spelling::Plain);
+        let (mut storage, mut spelling, mut is_pipe) = (None, Spelling::Plain, false);
         loop {
             let token = self.peek();
             match self.keyword() {
@@ -102,7 +102,12 @@ impl<'a> Parser<'_, 'a> {
                     attributes.packing.at_least = Some(self.parenthesised(Self::alignment)?);
                     continue;
                 }
-                Some(Keyword::Qualifier(QualifierWord::Access(given))) => access = Some(given),
+                Some(Keyword::Qualifier(QualifierWord::Access(given))) => {
+                    if access.replace(given).is_some_and(|old| old != given) {
+                        fail!(token.loc, "a type can have only one access qualifier");
+                    }
+                }
+                Some(Keyword::Qualifier(QualifierWord::Pipe)) => is_pipe = true,
                 Some(Keyword::Qualifier(word)) => add_qualifier(&mut qualifiers, word, token.loc)?,
                 Some(Keyword::Storage(given)) if storage.replace(given).is_some_and(|old| old != given) => {
                     fail!(token.loc, "a declaration can have only one storage class")
@@ -137,10 +142,11 @@ impl<'a> Parser<'_, 'a> {
         if let Some(space) = base.qualifiers.space {
             add_qualifier(&mut qualifiers, QualifierWord::Space(space), loc)?;
         }
-        base = Qualified {
-            ty: with_access(base.ty, access, loc)?,
-            qualifiers: base.qualifiers.with(qualifiers),
-        };
+        base.qualifiers = base.qualifiers.with(qualifiers);
+        if is_pipe {
+            base.ty = self.check.pipe_of(base.ty, loc)?;
+        }
+        base.ty = with_access(base.ty, access, loc)?;
         Ok(Specifiers { base, spelling, storage: storage.unwrap_or_default(), attributes })
     }
 
@@ -314,7 +320,8 @@ fn add_qualifier(qualifiers: &mut Qualifiers, word: QualifierWord, loc: Loc) -> 
         QualifierWord::Restrict => qualifiers.is_restrict = true,
         QualifierWord::Space(space) if qualifiers.space.replace(space).is_none_or(|old| old == space) => {}
         QualifierWord::Space(_) => fail!(loc, "a type can be in only one address space"),
-        QualifierWord::Access(_) => fail!(loc, "only an image can have an access qualifier"),
+        QualifierWord::Pipe => fail!(loc, "'pipe' must come before the type of its packets"),
+        QualifierWord::Access(_) => fail!(loc, "only an image or a pipe can have an access qualifier"),
     }
     Ok(())
 }
@@ -323,6 +330,8 @@ fn with_access(ty: Type<'_>, access: Option<Access>, loc: Loc) -> Result<Type<'_
     match (ty, access) {
         (_, None) => Ok(ty),
         (Type::Image(kind, _), Some(access)) => Ok(Type::Image(kind, access)),
-        _ => fail!(loc, "only an image can have an access qualifier"),
+        (Type::Pipe(..), Some(Access::ReadWrite)) => fail!(loc, "a pipe is either read_only or write_only"),
+        (Type::Pipe(packet, _), Some(access)) => Ok(Type::Pipe(packet, access)),
+        _ => fail!(loc, "only an image or a pipe can have an access qualifier"),
     }
 }

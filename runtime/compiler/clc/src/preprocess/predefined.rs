@@ -1,9 +1,10 @@
 //! Predefined macros. Each is looked up when a program first mentions its name, so none costs anything
 //! until it is used.
 
+use oxalis_host::enqueue;
 use oxalis_host::image::sampler;
 
-use crate::features::{EXTENSIONS, FEATURES};
+use crate::features::{EXTENSIONS, FEATURES, belongs_to_extension};
 use crate::options::{Options, Standard};
 
 /// A macro whose value is computed at each use.
@@ -41,24 +42,29 @@ impl Dynamic {
 
 /// What follows the name in the `#define` of a predefined macro.
 pub fn definition(name: &str, options: &Options) -> Option<String> {
+    let is_modern = options.standard >= Standard::Cl20;
     let body = match name {
         "__kernel_exec" | "kernel_exec" => {
             let attributes = "work_group_size_hint(X, 1, 1), vec_type_hint(typen)";
             return Some(format!("(X, typen) __kernel __attribute__(({attributes}))"));
         }
-        "ATOMIC_VAR_INIT" if options.standard >= Standard::Cl20 => return Some("(value) (value)".to_owned()),
-        "ATOMIC_FLAG_INIT" if options.standard >= Standard::Cl20 => "0".to_owned(),
+        "ATOMIC_VAR_INIT" if is_modern => return Some("(value) (value)".to_owned()),
+        _ if is_modern && let Some(body) = since_2_0(name) => body.to_owned(),
+        _ if is_modern && let Some(value) = name.strip_prefix("CLK_").and_then(enqueue::constant) => {
+            format!("({value})")
+        }
         "__OPENCL_C_VERSION__" => (options.standard as u32).to_string(),
         "__FAST_RELAXED_MATH__" if options.fast_relaxed_math => "1".to_owned(),
         "__FINITE_MATH_ONLY__" => u8::from(options.finite_math_only).to_string(),
         _ if name.starts_with("cl_") => EXTENSIONS.contains(&name).then(|| "1".to_owned())?,
         _ if name.starts_with("__opencl_c_") => {
-            (options.standard >= Standard::Cl30 && FEATURES.contains(&name)).then(|| "1".to_owned())?
+            ((is_modern || belongs_to_extension(name)) && FEATURES.contains(&name)).then(|| "1".to_owned())?
         }
         _ if name.starts_with("CLK_") => flag(&name[4..])?.to_string(),
-        _ if name.starts_with("M_") => match name[2..].strip_suffix("_F") {
-            Some(name) => format!("{:?}f", mathematical(name)? as f32),
-            None => format!("{:?}", mathematical(&name[2..])?),
+        _ if name.starts_with("M_") => match name[2..].rsplit_once('_') {
+            Some((name, "F")) => format!("{:?}f", mathematical(name)? as f32),
+            Some((name, "H")) => format!("{:?}h", mathematical(name)?),
+            _ => format!("{:?}", mathematical(&name[2..])?),
         },
         _ => fixed(name)?.to_owned(),
     };
@@ -118,6 +124,20 @@ fn flag(name: &str) -> Option<u32> {
     })
 }
 
+/// The macros that OpenCL C 2.0 added, with the values that other compilers give them.
+fn since_2_0(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "ATOMIC_FLAG_INIT" | "CL_COMPLETE" => "0",
+        "CL_RUNNING" => "1",
+        "CL_SUBMITTED" => "2",
+        "CL_QUEUED" | "MAX_WORK_DIM" => "3",
+        "CLK_NULL_QUEUE" => "((queue_t)0)",
+        "CLK_NULL_EVENT" => "((clk_event_t)0)",
+        "CLK_NULL_RESERVE_ID" => "((reserve_id_t)0)",
+        _ => return None,
+    })
+}
+
 fn fixed(name: &str) -> Option<&'static str> {
     Some(match name {
         "__OXALIS__" | "__STDC__" | "__ENDIAN_LITTLE__" | "__LITTLE_ENDIAN__" | "__IMAGE_SUPPORT__" => "1",
@@ -128,11 +148,12 @@ fn fixed(name: &str) -> Option<&'static str> {
         // Builds are reproducible, so that they can be cached.
         "__DATE__" => "\"Jan  1 1970\"",
         "__TIME__" => "\"00:00:00\"",
-        "__OPENCL_VERSION__" | "CL_VERSION_3_0" => "300",
+        "__OPENCL_VERSION__" | "CL_VERSION_3_1" => "310",
         "CL_VERSION_1_0" => "100",
         "CL_VERSION_1_1" => "110",
         "CL_VERSION_1_2" => "120",
         "CL_VERSION_2_0" => "200",
+        "CL_VERSION_3_0" => "300",
         "NULL" => "((void *)0)",
         "CHAR_BIT" | "__CHAR_BIT__" | "__SIZEOF_POINTER__" | "__SIZEOF_SIZE_T__" | "__SIZEOF_LONG__" => "8",
         "__SIZEOF_INT__" => "4",
@@ -153,7 +174,16 @@ fn fixed(name: &str) -> Option<&'static str> {
         "INFINITY" | "HUGE_VALF" => "__builtin_astype(0x7f800000, float)",
         "HUGE_VAL" => "__builtin_astype(0x7ff0000000000000, double)",
         "NAN" => "__builtin_astype(0x7fffffff, float)",
-        "FLT_RADIX" | "DBL_RADIX" => "2",
+        "HALF_RADIX" | "FLT_RADIX" | "DBL_RADIX" => "2",
+        "HALF_DIG" => "3",
+        "HALF_MANT_DIG" => "11",
+        "HALF_MAX_10_EXP" => "4",
+        "HALF_MAX_EXP" => "16",
+        "HALF_MIN_10_EXP" => "(-4)",
+        "HALF_MIN_EXP" => "(-13)",
+        "HALF_MAX" => "0x1.ffcp15h",
+        "HALF_MIN" => "0x1.0p-14h",
+        "HALF_EPSILON" => "0x1.0p-10h",
         "FLT_DIG" => "6",
         "FLT_MANT_DIG" => "24",
         "FLT_MAX_10_EXP" => "38",
