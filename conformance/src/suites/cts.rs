@@ -109,11 +109,11 @@ pub fn list(build: &Path, options: &Options, runner: &Runner, selection: &Select
 
 /// The conversions suite lists itself as one sub-test. This makes a case of each pair of types.
 fn conversions(suite: &Case) -> impl Iterator<Item = Case> {
-    const TYPES: [&str; 10] =
-        ["uchar", "char", "ushort", "short", "uint", "int", "ulong", "long", "float", "double"];
+    const TYPES: [&str; 11] =
+        ["uchar", "char", "ushort", "short", "uint", "int", "ulong", "long", "half", "float", "double"];
     const ROUNDINGS: [&str; 5] = ["", "_rte", "_rtp", "_rtn", "_rtz"];
     TYPES.into_iter().flat_map(|to| TYPES.map(|from| (to, from))).map(|(to, from)| {
-        let saturations = if matches!(to, "float" | "double") { &[""][..] } else { &["", "_sat"] };
+        let saturations = if matches!(to, "half" | "float" | "double") { &[""][..] } else { &["", "_sat"] };
         let modes =
             saturations.iter().flat_map(|sat| ROUNDINGS.map(|round| format!("{to}{sat}{round}_{from}")));
         suite.child(&format!("{to}_{from}")).with(modes)
