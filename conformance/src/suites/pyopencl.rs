@@ -36,8 +36,10 @@ fn judge(success: bool, output: &str) -> (Status, String) {
 
 /// Whether a line has the form `2 passed, 1 skipped in 0.10s`, perhaps with a time of day after it.
 fn is_summary(line: &str) -> bool {
-    let is_count = |count: &str| count.split_once(' ').is_some_and(|(number, _)| number.parse::<u32>().is_ok());
-    let is_time = |time: &str| time.split_once('s').is_some_and(|(seconds, _)| seconds.parse::<f64>().is_ok());
+    let is_count =
+        |count: &str| count.split_once(' ').is_some_and(|(number, _)| number.parse::<u32>().is_ok());
+    let is_time =
+        |time: &str| time.split_once('s').is_some_and(|(seconds, _)| seconds.parse::<f64>().is_ok());
     line.split_once(" in ").is_some_and(|(counts, time)| counts.split(", ").all(is_count) && is_time(time))
 }
 
@@ -48,7 +50,10 @@ mod tests {
     #[test]
     fn a_function_passes_if_any_of_its_parameters_ran() {
         assert_eq!(judge(true, "..s\n2 passed, 1 skipped in 0.1s\n").0, Status::Pass);
-        assert_eq!(judge(true, "1 passed in 61.20s (0:01:01)\noxalis: 2 findings in 1 kernel\n").0, Status::Pass);
+        assert_eq!(
+            judge(true, "1 passed in 61.20s (0:01:01)\noxalis: 2 findings in 1 kernel\n").0,
+            Status::Pass
+        );
         assert_eq!(judge(true, "a read in kernel scan\n").0, Status::Fail);
         assert_eq!(judge(true, "x\n1 xfailed in 0.1s\n").0, Status::Skip);
         assert_eq!(

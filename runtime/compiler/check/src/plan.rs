@@ -11,15 +11,21 @@ use crate::Checks;
 pub struct Plan {
     pub(crate) checks: Checks,
     pub(crate) kernel: String,
-    /// [`WILD`], [`ANY_PRIVATE`], the kernel's arguments, then the module's variables.
+    /// Whether a pointer argument may be anywhere in its object.
+    pub(crate) interior: bool,
+    /// Whether other launches can leave it pointers: it is a block, or has global variables.
+    pub(crate) inherits_pointers: bool,
+    pub(crate) has_sub_group_barriers: bool,
+    /// [`WILD`], [`UNBOUNDED`], the kernel's arguments, then the module's variables.
     pub(crate) objects: Vec<Object>,
     pub(crate) sites: Vec<Site>,
 }
 
 /// The object of a pointer that points into no object.
 pub const WILD: usize = 0;
-/// The object of a private pointer that went through memory, whose bounds are lost.
-pub const ANY_PRIVATE: usize = 1;
+/// The object of a pointer whose bounds are lost: a private one that went through memory, or one into memory that
+/// the host or another launch shares.
+pub const UNBOUNDED: usize = 1;
 pub const FIRST_ARGUMENT: usize = 2;
 
 pub struct Object {
@@ -61,7 +67,7 @@ pub struct Record {
     pub readable: u64,
     /// Its size, or 0 if it may not be written.
     pub writable: u64,
-    /// Its index in the plan. A private variable has [`ANY_PRIVATE`].
+    /// Its index in the plan. A private variable has [`UNBOUNDED`].
     pub object: u64,
     /// If reads of it need only be remembered: the address of a byte per byte, which the kernel sets itself.
     pub seen: u64,

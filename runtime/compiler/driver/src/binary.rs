@@ -8,8 +8,11 @@
 //! | 8 | `OXALISCL` |
 //! | 4 | the version |
 //! | 4 | 1 for an object, 2 for a library, 4 for an executable |
-//! | any | per unit: a 4-byte language (1 is preprocessed OpenCL C), then its options and its text, each after an 8-byte length |
+//! | any | per unit: a 4-byte language, then its options and its text, each after an 8-byte length |
 //! | 32 | the SHA-256 of all the above |
+//!
+//! Language 1 is preprocessed OpenCL C. Language 2 is SPIR-V, after a 4-byte count of specialisation constants and
+//! a 4-byte id and an 8-byte value for each.
 
 use std::sync::Arc;
 
@@ -19,7 +22,6 @@ use crate::Kernel;
 
 const MAGIC: &[u8; 8] = b"OXALISCL";
 const VERSION: u32 = 1;
-const OPENCL_C: u32 = 1;
 
 /// What a binary can be used for. The numbers are those of `cl_program_binary_type`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,9 +34,17 @@ pub enum BinaryKind {
     Executable = 4,
 }
 
+/// What a unit is written in. The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Language {
+    OpenClC = 1,
+    Spirv = 2,
+}
+
 /// A translation unit after preprocessing.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Unit {
+    pub language: Language,
     pub options: String,
     pub text: Vec<u8>,
 }
@@ -44,6 +54,8 @@ pub struct Binary {
     pub(crate) kind: BinaryKind,
     pub(crate) units: Vec<Arc<Unit>>,
     pub(crate) kernels: Vec<Arc<Kernel>>,
+    pub(crate) blocks: Vec<Arc<Kernel>>,
+    pub(crate) global_variable_bytes: u64,
 }
 
 /// Why bytes are not a program binary.
@@ -61,6 +73,10 @@ pub enum InvalidBinary {
 }
 
 impl Binary {
+    pub(crate) fn unlinked(kind: BinaryKind, units: Vec<Arc<Unit>>) -> Self {
+        Self { kind, units, kernels: Vec::new(), blocks: Vec::new(), global_variable_bytes: 0 }
+    }
+
     /// What it can be used for.
     pub fn kind(&self) -> BinaryKind {
         self.kind
@@ -71,13 +87,23 @@ impl Binary {
         &self.kernels
     }
 
+    /// The kernels that only other kernels can enqueue.
+    pub fn blocks(&self) -> &[Arc<Kernel>] {
+        &self.blocks
+    }
+
+    /// The size of an executable's variables in the global address space.
+    pub fn global_variable_bytes(&self) -> u64 {
+        self.global_variable_bytes
+    }
+
     /// The stored form. It depends only on the kind, sources and options.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = MAGIC.to_vec();
         bytes.extend(VERSION.to_le_bytes());
         bytes.extend((self.kind as u32).to_le_bytes());
         for unit in &self.units {
-            bytes.extend(OPENCL_C.to_le_bytes());
+            bytes.extend((unit.language as u32).to_le_bytes());
             for field in [unit.options.as_bytes(), &unit.text] {
                 bytes.extend((field.len() as u64).to_le_bytes());
                 bytes.extend(field);
@@ -121,10 +147,12 @@ impl<'b> Reader<'b> {
         let kind = kinds.into_iter().find(|&kind| kind as u32 == number)?;
         let mut units = Vec::new();
         while !self.0.is_empty() {
-            self.word().filter(|&language| language == OPENCL_C)?;
+            let number = self.word()?;
+            let language =
+                [Language::OpenClC, Language::Spirv].into_iter().find(|&known| known as u32 == number)?;
             let options = str::from_utf8(self.field()?).ok()?.to_owned();
-            units.push(Arc::new(Unit { options, text: self.field()?.to_vec() }));
+            units.push(Arc::new(Unit { language, options, text: self.field()?.to_vec() }));
         }
-        Some(Binary { kind, units, kernels: Vec::new() })
+        Some(Binary::unlinked(kind, units))
     }
 }

@@ -38,6 +38,8 @@ pub struct Variant {
     /// No two buffer arguments overlap, so each is as good as `restrict`.
     pub disjoint: bool,
     pub images: ImageFacts,
+    /// For the checker: a pointer argument may be anywhere in its object.
+    pub interior: bool,
 }
 
 /// One variant of a kernel, ready to run.
@@ -170,7 +172,8 @@ impl<'p> Stages<'p> {
         oxalis_opt::optimize_for(&mut module, kernel, self.variant.sizes.launch(), &options);
         let checks = self.program.config.checks;
         if checks.any() {
-            self.plan.get_or_init(|| oxalis_check::instrument(&mut module, kernel, checks));
+            self.plan
+                .get_or_init(|| oxalis_check::instrument(&mut module, kernel, checks, self.variant.interior));
             oxalis_opt::optimize_for(&mut module, kernel, self.variant.sizes.launch(), &options);
         }
         self.dump("optimisation", || &module);

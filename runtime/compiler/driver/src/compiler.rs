@@ -6,7 +6,7 @@ use oxalis_ir::Module;
 
 use crate::binary::Unit;
 use crate::program::Program;
-use crate::{Binary, BinaryKind, Config, Engine, front, thread};
+use crate::{Binary, BinaryKind, Config, Engine, Il, front, thread};
 
 /// The link options that allow an optimisation or say nothing to this device, and so can be ignored.
 const PERMISSIVE_LINK_OPTIONS: &[&str] = &[
@@ -105,6 +105,18 @@ impl Compiler {
         })
     }
 
+    /// Makes an executable of a SPIR-V module.
+    pub fn build_il(&self, il: &Il, options: &str) -> Result<Built, BuildError> {
+        self.link_units(vec![front::il_unit(il, options)])
+    }
+
+    /// Makes an object of a SPIR-V module.
+    pub fn compile_il(&self, il: &Il, options: &str) -> Result<Built, BuildError> {
+        let units = vec![front::il_unit(il, options)];
+        thread::run(|| front::recompile(&units))?;
+        Ok(unlinked(BinaryKind::Object, units, String::new()))
+    }
+
     /// Links objects and libraries into an executable or, with `-create-library`, a library.
     pub fn link(&self, inputs: &[&Binary], options: &str) -> Result<Built, BuildError> {
         let library = options.split_whitespace().any(|option| option == "-create-library");
@@ -140,5 +152,5 @@ impl Compiler {
 pub(crate) type Checked = (Vec<Module>, String);
 
 fn unlinked(kind: BinaryKind, units: Vec<Arc<Unit>>, log: String) -> Built {
-    Built { binary: Arc::new(Binary { kind, units, kernels: Vec::new() }), log }
+    Built { binary: Arc::new(Binary::unlinked(kind, units)), log }
 }

@@ -1,12 +1,12 @@
-//! Running the front end, on a user's source or on a stored unit.
+//! Running a front end, on a user's source or on a stored unit.
 
 use std::sync::Arc;
 
 use oxalis_clc::{Log, Options, Preprocessed};
 use oxalis_ir::Module;
 
-use crate::BuildError;
-use crate::binary::Unit;
+use crate::binary::{Language, Unit};
+use crate::{BuildError, Il, il};
 
 impl From<Log> for BuildError {
     fn from(log: Log) -> Self {
@@ -29,7 +29,8 @@ impl Source {
     pub fn new(source: &[u8], option_text: &str, headers: &[(String, Vec<u8>)]) -> Result<Self, BuildError> {
         let options = parse_options(option_text)?;
         let mut tokens = oxalis_clc::preprocess(source, &options, headers)?;
-        let unit = Arc::new(Unit { options: option_text.into(), text: std::mem::take(&mut tokens.text) });
+        let text = std::mem::take(&mut tokens.text);
+        let unit = Arc::new(Unit { language: Language::OpenClC, options: option_text.into(), text });
         Ok(Self { unit, tokens, options })
     }
 
@@ -43,15 +44,35 @@ impl Source {
     }
 }
 
-/// Compiles units that were accepted before, perhaps by an earlier release.
+pub fn il_unit(il: &Il, options: &str) -> Arc<Unit> {
+    Arc::new(Unit { language: Language::Spirv, options: options.into(), text: il.to_text() })
+}
+
+/// Compiles units without giving warnings: SPIR-V, or source that was accepted before, perhaps by an earlier release.
 pub fn recompile(units: &[Arc<Unit>]) -> Result<Vec<Module>, BuildError> {
     let compile = |unit: &Arc<Unit>| {
         let mut options = parse_options(&unit.options)?;
         // A warning that is new in this release must not make a stored binary fail.
         options.warnings_are_errors = false;
-        Ok(oxalis_clc::compile(&Preprocessed::from_text(&unit.text, &options)?, &options)?.0)
+        match unit.language {
+            Language::OpenClC => {
+                Ok(oxalis_clc::compile(&Preprocessed::from_text(&unit.text, &options)?, &options)?.0)
+            }
+            Language::Spirv => {
+                let damaged = || BuildError::program("error: the program binary is damaged\n".into());
+                let (values, module) = il::split_text(&unit.text).ok_or_else(damaged)?;
+                oxalis_spirv::translate(module, &values, &options).map_err(BuildError::program)
+            }
+        }
     };
     units.iter().map(compile).collect()
+}
+
+pub fn allows_non_uniform_groups(unit: &Unit) -> bool {
+    Options::parse(&unit.options).is_ok_and(|options| match unit.language {
+        Language::OpenClC => options.allows_non_uniform_groups(),
+        Language::Spirv => !options.uniform_work_group_size,
+    })
 }
 
 pub fn flushes_denormals(unit: &Unit) -> bool {

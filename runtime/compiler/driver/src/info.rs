@@ -29,6 +29,10 @@ pub struct KernelInfo {
     pub private_bytes: u64,
     /// The most work-items in one of its groups.
     pub max_work_group_size: usize,
+    /// Whether its local size need not divide its global size.
+    pub non_uniform: bool,
+    /// Whether it uses device queues or their events.
+    pub enqueues: bool,
     /// Whether it can tell how work-items are grouped.
     pub(crate) groups_matter: bool,
     /// Its index in the linked module.
@@ -36,12 +40,19 @@ pub struct KernelInfo {
 }
 
 /// Describes each kernel of a linked module. The error is a log.
-pub(crate) fn describe_kernels(module: &Module) -> Result<Vec<KernelInfo>, String> {
+pub(crate) fn describe_kernels(module: &Module, non_uniform: bool) -> Result<Vec<KernelInfo>, String> {
     let defined = module.functions.iter().filter(|(_, function)| function.linkage != Linkage::Imported);
-    defined.filter_map(|(id, function)| Some(describe(module, id, function.kernel.as_ref()?))).collect()
+    defined
+        .filter_map(|(id, function)| Some(describe(module, id, function.kernel.as_ref()?, non_uniform)))
+        .collect()
 }
 
-fn describe(module: &Module, id: FuncId, signature: &KernelSignature) -> Result<KernelInfo, String> {
+fn describe(
+    module: &Module,
+    id: FuncId,
+    signature: &KernelSignature,
+    non_uniform: bool,
+) -> Result<KernelInfo, String> {
     let kernel = &module.functions[id];
     let reach = Reach::of(module, id)?;
     let functions = || reach.functions.iter().map(|&id| &module.functions[id]);
@@ -90,6 +101,8 @@ fn describe(module: &Module, id: FuncId, signature: &KernelSignature) -> Result<
         local_bytes,
         private_bytes,
         max_work_group_size: 1 << fitting.min(MAX_WORK_GROUP_SIZE as u64).ilog2(),
+        non_uniform,
+        enqueues: uses(|op| matches!(*op, Op::Host { index, .. } if oxalis_host::enqueue::is_call(index))),
         groups_matter,
         function: id.0,
     })

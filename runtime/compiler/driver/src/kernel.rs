@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::codegen::{self, Code, Variant};
 use crate::images::ImageFacts;
-use crate::launch::Block;
+use crate::launch::{Block, Rim};
 use crate::program::Program;
 use crate::{Argument, BuildError, Engine, KernelInfo, Launch, Listing, NdRange};
 
@@ -20,12 +20,14 @@ pub struct Kernel {
     program: Arc<Program>,
     info: KernelInfo,
     layout: ArgLayout,
+    is_block: bool,
     variants: Mutex<Vec<(Variant, Arc<Code>)>>,
 }
 
 impl Kernel {
     pub(crate) fn new(program: Arc<Program>, info: KernelInfo) -> Self {
-        Self { program, layout: ArgLayout::of(&info.signature), info, variants: Mutex::default() }
+        let is_block = oxalis_host::enqueue::parse_block_kernel(&info.name).is_some();
+        Self { program, layout: ArgLayout::of(&info.signature), is_block, info, variants: Mutex::default() }
     }
 
     /// Its interface and needs.
@@ -42,7 +44,8 @@ impl Kernel {
         threads: usize,
         args: impl IntoIterator<Item = Argument<'a>>,
     ) -> Result<Launch, BuildError> {
-        let header = self.header(range, threads);
+        let mut boxes = self.header(range, threads).boxes();
+        let header = boxes.next().expect("a range is not empty");
         let is_checked = self.program.config.checks.any();
         let mut images = ImageFacts::default();
         let args = args.into_iter().zip(&self.info.signature.args).map(|(arg, declared)| {
@@ -50,16 +53,36 @@ impl Kernel {
             arg
         });
         let block = Block::new(&header, &self.layout, self.info.local_bytes as usize, is_checked, args);
-        let (code, compile_time) = self.code(|specialise| Variant {
-            images: if specialise { images } else { ImageFacts::default() },
-            ..self.variant(&header, block.largest_object, block.disjoint, specialise)
-        })?;
-        Ok(Launch { code, block, compile_time })
+        // What a block kernel has captured is of any size.
+        let largest_object = if self.is_block { u64::MAX } else { block.largest_object };
+        let mut compile_time = None;
+        let is_uniform = header.box_groups == header.group_count;
+        let mut code_for = |header: &Header| {
+            let (code, time) = self.code(|may_specialise| {
+                // A monitor follows one plan, so all boxes of a checked launch run the same code.
+                let specialise = may_specialise && (is_uniform || !is_checked);
+                Variant {
+                    images: if specialise { images } else { ImageFacts::default() },
+                    interior: is_checked && block.interior,
+                    ..self.variant(header, largest_object, block.disjoint, specialise)
+                }
+            })?;
+            compile_time = time.into_iter().chain(compile_time).reduce(|a, b| a + b);
+            Ok::<_, BuildError>(code)
+        };
+        let (code, mut rims) = (code_for(&header)?, Vec::new());
+        if !is_uniform {
+            for header in boxes {
+                rims.push(Rim::new(code_for(&header)?, &block, header));
+            }
+        }
+        Ok(Launch { code, block, rims, compile_time })
     }
 
     /// Shows what a launch over this range would run.
     pub fn listing(&self, range: &NdRange, threads: usize) -> Result<Listing, BuildError> {
-        codegen::listing(&self.program, &self.info, self.variant(&self.header(range, threads), 0, true, true))
+        let header = self.header(range, threads).boxes().next().expect("a range is not empty");
+        codegen::listing(&self.program, &self.info, self.variant(&header, 0, true, true))
     }
 
     fn variant(&self, header: &Header, largest_argument: u64, disjoint: bool, specialise: bool) -> Variant {
@@ -75,6 +98,7 @@ impl Kernel {
             ),
             disjoint: disjoint && specialise && !is_checked,
             images: ImageFacts::default(),
+            interior: false,
         }
     }
 

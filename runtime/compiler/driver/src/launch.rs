@@ -34,7 +34,8 @@ pub struct NdRange {
     pub offset: [usize; 3],
     /// The number of work-items; none is 0.
     pub global: [usize; 3],
-    /// The size of a work-group, dividing the global size, or none to let the compiler choose.
+    /// The size of a work-group, or none to let the compiler choose. Where it does not divide the global size, the
+    /// last groups are smaller.
     pub local: Option<[usize; 3]>,
 }
 
@@ -45,6 +46,15 @@ pub enum Argument<'a> {
     Bytes(&'a [u8]),
     /// A global or constant pointer to this many bytes.
     Buffer(*mut u8, usize),
+    /// A pointer into shared virtual memory.
+    Shared {
+        /// What the kernel gets.
+        address: *mut u8,
+        /// The start and size of the allocation that holds it; none for memory of the host's own.
+        allocation: Option<(*mut u8, usize)>,
+    },
+    /// A pipe or a device queue.
+    Handle(u64),
     /// This many bytes of local memory.
     Local(usize),
     /// An image.
@@ -53,9 +63,11 @@ pub enum Argument<'a> {
     Sampler(u32),
 }
 
+pub(crate) type Words = SmallVec<[u64; 40]>;
+
 /// A launch block, and what its arguments need.
 pub(crate) struct Block {
-    pub words: SmallVec<[u64; 40]>,
+    pub words: Words,
     /// The words point into this.
     _images: Vec<Descriptor>,
     local_bytes: usize,
@@ -63,6 +75,8 @@ pub(crate) struct Block {
     pub largest_object: u64,
     /// Whether no two buffers overlap.
     pub disjoint: bool,
+    /// Whether some pointer is not the start of a known object.
+    pub interior: bool,
     /// One per argument, if the launch is checked.
     pub bounds: Vec<Bound>,
 }
@@ -76,13 +90,14 @@ impl Block {
         is_checked: bool,
         args: impl IntoIterator<Item = Argument<'a>>,
     ) -> Self {
-        let mut words = SmallVec::<[u64; 40]>::from_elem(0, layout.size.div_ceil(8));
+        let mut words = Words::from_elem(0, layout.size.div_ceil(8));
         // SAFETY: the words begin with room for a header and have its alignment, and any bytes are valid words.
         let bytes = unsafe {
             words.as_mut_ptr().cast::<Header>().write(*header);
             std::slice::from_raw_parts_mut(words.as_mut_ptr().cast::<u8>(), layout.size)
         };
         let (mut images, mut bounds, mut largest_object) = (Vec::new(), Vec::new(), 0);
+        let mut interior = false;
         let mut buffers = SmallVec::<[(usize, usize); 8]>::new();
         for (&offset, arg) in layout.offsets.iter().zip(args) {
             let mut put = |value: &[u8]| bytes[offset..][..value.len()].copy_from_slice(value);
@@ -95,6 +110,19 @@ impl Block {
                     largest_object = largest_object.max(size as u64);
                     buffers.push((address as usize, size));
                     bound = Bound::Buffer(address as u64, size as u64);
+                }
+                Argument::Shared { address, allocation } => {
+                    put(&(address as usize).to_ne_bytes());
+                    let (start, size) =
+                        allocation.map_or((0, usize::MAX), |(start, size)| (start as usize, size));
+                    largest_object = largest_object.max(size as u64);
+                    buffers.push((start, size));
+                    interior |= start != address as usize;
+                    bound = allocation.map_or(Bound::Opaque, |_| Bound::Buffer(start as u64, size as u64));
+                }
+                Argument::Handle(handle) => {
+                    put(&handle.to_ne_bytes());
+                    bound = Bound::Opaque;
                 }
                 Argument::Local(size) => {
                     let start = local_bytes.next_multiple_of(ALIGN);
@@ -121,14 +149,36 @@ impl Block {
         }
         buffers.sort_unstable();
         let disjoint = buffers.is_sorted_by(|(first, size), (next, _)| first + size <= *next);
-        Self { words, _images: images, local_bytes, largest_object, disjoint, bounds }
+        Self { words, _images: images, local_bytes, largest_object, disjoint, interior, bounds }
     }
+}
+
+/// A box of smaller work-groups, at the far side of a launch that is not uniform.
+pub(crate) struct Rim {
+    pub code: Arc<Code>,
+    words: Words,
+}
+
+impl Rim {
+    pub fn new(code: Arc<Code>, block: &Block, header: Header) -> Self {
+        let mut words = block.words.clone();
+        // SAFETY: the words begin with a header.
+        unsafe { words.as_mut_ptr().cast::<Header>().write(header) };
+        Self { code, words }
+    }
+}
+
+pub(crate) fn header_of(words: &Words) -> &Header {
+    // SAFETY: `Block::new` wrote it there.
+    unsafe { &*words.as_ptr().cast() }
 }
 
 /// A launch block, with the code that reads it.
 pub struct Launch {
     pub(crate) code: Arc<Code>,
     pub(crate) block: Block,
+    /// The boxes after the first.
+    pub(crate) rims: Vec<Rim>,
     pub(crate) compile_time: Option<Duration>,
 }
 
@@ -139,8 +189,14 @@ unsafe impl Sync for Launch {}
 
 impl Launch {
     pub(crate) fn header(&self) -> &Header {
-        // SAFETY: `Block::new` wrote it there.
-        unsafe { &*self.block.words.as_ptr().cast() }
+        header_of(&self.block.words)
+    }
+
+    /// Each box's code and launch block.
+    pub(crate) fn boxes(&self) -> impl Iterator<Item = (&Code, &Words)> {
+        [(&*self.code, &self.block.words)]
+            .into_iter()
+            .chain(self.rims.iter().map(|rim| (&*rim.code, &rim.words)))
     }
 
     /// The number of work-groups.
@@ -150,7 +206,7 @@ impl Launch {
 
     /// The size of a work-group, as given or chosen.
     pub fn local_size(&self) -> [usize; 3] {
-        self.header().local_size.map(|size| size as usize)
+        self.header().enqueued_local_size.map(|size| size as usize)
     }
 
     /// A bound on the instructions that one work-item runs, if it has no loop and makes no call.
@@ -170,19 +226,26 @@ impl Launch {
     /// kernel must stay inside it.
     pub unsafe fn run(&self, groups: Range<u64>) -> Result<(), OutOfMemory> {
         assert!(self.code.plan.is_none(), "checked code needs a monitor");
-        if groups.is_empty() {
-            return Ok(());
-        }
-        // SAFETY: the block was laid out for this code, and the caller vouches for the rest.
-        self.with_scratch(|local, arena| unsafe {
-            self.code.run(self.block.words.as_ptr().cast(), groups, local, arena)
+        self.with_scratch(|local, arena| {
+            let mut first = 0;
+            for (code, words) in self.boxes() {
+                let count = header_of(words).box_groups.iter().product();
+                let [start, end] =
+                    [groups.start, groups.end].map(|group| group.saturating_sub(first).min(count));
+                if start < end {
+                    // SAFETY: the block was laid out for this code, and the caller vouches for the rest.
+                    unsafe { code.run(words.as_ptr().cast(), start..end, local, arena) };
+                }
+                first += count;
+            }
         })
     }
 
     /// Lends `work` this thread's local memory and arena, both large enough for this launch.
     pub(crate) fn with_scratch<T>(&self, work: impl FnOnce(*mut u8, *mut u8) -> T) -> Result<T, OutOfMemory> {
         let arena_start = self.block.local_bytes.next_multiple_of(crate::aligned::PAGE);
-        let bytes = arena_start + self.code.arena.bytes(self.header().local_size) as usize;
+        let arenas = self.boxes().map(|(code, words)| code.arena.bytes(header_of(words).local_size));
+        let bytes = arena_start + arenas.max().unwrap_or(0) as usize;
         // The thread's storage is gone when this runs from an exit handler.
         let kept = SCRATCH.try_with(Cell::take).ok().flatten().filter(|scratch| scratch.len() >= bytes);
         let scratch = kept.map_or_else(|| Aligned::new(bytes), Ok)?;

@@ -13,6 +13,7 @@ mod codegen;
 mod compiler;
 mod config;
 mod front;
+mod il;
 mod images;
 mod info;
 mod kernel;
@@ -27,11 +28,17 @@ pub use cache::{Cache, CacheUsage};
 pub use codegen::Listing;
 pub use compiler::{BuildError, BuildErrorKind, Built, Compiler};
 pub use config::{Config, Debug, Engine, Shape};
+pub use il::{Il, InvalidIl};
 pub use info::{KernelInfo, MAX_PRIVATE_BYTES};
 pub use kernel::Kernel;
 pub use launch::{Argument, Launch, NdRange, OutOfMemory};
 pub use link::MAX_PROGRAM_DATA_BYTES;
 pub use oxalis_clc::{EXTENSIONS, FEATURES};
-pub use oxalis_host::image;
-pub use oxalis_ir::abi::MAX_WORK_GROUP_SIZE;
+pub use oxalis_host::{enqueue, image};
+pub use oxalis_ir::abi::{MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE};
 pub use oxalis_ir::{Access, ArgKind, KernelArg, KernelSignature};
+
+/// What the SPIR-V front end supports.
+pub mod spirv {
+    pub use oxalis_spirv::{CAPABILITIES, EXTENSIONS, INSTRUCTION_SETS, VERSIONS};
+}

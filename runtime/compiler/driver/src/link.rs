@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use oxalis_ir::{FuncId, Function, Global, GlobalId, Id, IdVec, Linkage, Loc, Module, Op, Space, Type};
 use rustc_hash::FxHashMap;
 
-/// The most bytes in a program's constant variables and string literals.
+/// The most bytes in a program's variables and string literals.
 pub const MAX_PROGRAM_DATA_BYTES: u64 = 1 << 30;
 
 /// What a line about a place in the source begins with.

@@ -5,6 +5,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use oxalis_host::enqueue::parse_block_kernel;
 use oxalis_ir::{Module, Space};
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +31,7 @@ struct Summary {
     log: String,
     kernels: Vec<KernelInfo>,
     data_bytes: usize,
+    global_variable_bytes: u64,
     /// Offsets in the data, with the bytes that start there.
     initial: Vec<(usize, Vec<u8>)>,
     /// Offsets of pointers in the data, with the offsets that they point to.
@@ -44,7 +46,9 @@ impl Program {
         source: &[u8],
         check: impl FnOnce() -> Result<Checked, BuildError>,
     ) -> Result<Built, BuildError> {
-        let parts = units.iter().flat_map(|unit| [unit.options.as_bytes(), &unit.text]);
+        let languages: Vec<_> = units.iter().map(|unit| unit.language as u8).collect();
+        let parts =
+            units.iter().flat_map(|unit| [unit.options.as_bytes(), &unit.text]).chain([&languages[..]]);
         // A hit would skip the stages that these switches are about.
         let key =
             (config.cache.is_some() && !config.debug.dump && !config.debug.verify).then(|| Key::of(parts));
@@ -56,7 +60,8 @@ impl Program {
                 let (modules, log) = check()?;
                 let with_log = |errors| BuildError::program(format!("{log}{errors}"));
                 let linked = link::link(modules).map_err(with_log)?;
-                let kernels = info::describe_kernels(&linked).map_err(with_log)?;
+                let non_uniform = units.iter().all(|unit| front::allows_non_uniform_groups(unit));
+                let kernels = info::describe_kernels(&linked, non_uniform).map_err(with_log)?;
                 let summary = Summary::new(module.get_or_init(|| linked), kernels, log);
                 cache.inspect(|(cache, key)| cache.put(*key, &summary));
                 summary
@@ -71,10 +76,17 @@ impl Program {
             units: units.clone(),
             module,
         });
-        let kernels =
-            summary.kernels.into_iter().map(|info| Arc::new(Kernel::new(program.clone(), info))).collect();
+        let all = summary.kernels.into_iter().map(|info| Arc::new(Kernel::new(program.clone(), info)));
+        let (blocks, kernels) = all.partition(|kernel| parse_block_kernel(&kernel.info().name).is_some());
+        let global_variable_bytes = summary.global_variable_bytes;
         Ok(Built {
-            binary: Arc::new(Binary { kind: BinaryKind::Executable, units, kernels }),
+            binary: Arc::new(Binary {
+                kind: BinaryKind::Executable,
+                units,
+                kernels,
+                blocks,
+                global_variable_bytes,
+            }),
             log: summary.log,
         })
     }
@@ -95,7 +107,16 @@ impl Program {
 
 impl Summary {
     fn new(module: &Module, kernels: Vec<KernelInfo>, log: String) -> Self {
-        let mut summary = Self { log, kernels, data_bytes: 0, initial: Vec::new(), pointers: Vec::new() };
+        let variables = module.globals.values().filter(|global| global.space == Space::Global);
+        let global_variable_bytes = variables.map(|global| global.size).sum();
+        let mut summary = Self {
+            log,
+            kernels,
+            data_bytes: 0,
+            global_variable_bytes,
+            initial: Vec::new(),
+            pointers: Vec::new(),
+        };
         for global in module.globals.values().filter(|global| global.space != Space::Local) {
             summary.data_bytes = summary.data_bytes.max((global.offset + global.size) as usize);
             summary.initial.push((global.offset as usize, global.init.to_vec()));

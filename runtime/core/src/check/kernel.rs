@@ -56,7 +56,7 @@ impl CheckedLaunch {
                 .map(|shadow| shadow.initialised(memory.addresses()))
                 .unwrap_or_default(),
         });
-        self.work.launch.monitor(&watched.collect::<Vec<_>>(), Box::new(report))
+        self.work.launch.monitor(&watched.collect::<Vec<_>>(), false, Box::new(report))
     }
 
     fn note_footprint(&self, plan: &Plan, Footprint { arg, read, written }: Footprint) {

@@ -8,8 +8,8 @@ use std::mem::offset_of;
 use oxalis_ir::{BinaryOp, CastOp, CompareOp, Function, Op, Scalar, Space, Type, Value};
 
 use super::provenance::{Home, Target};
-use super::{Access, Instrumenter, PRIVATE, TABLE};
-use crate::plan::{ANY_PRIVATE, Action, Record};
+use super::{Access, GENERIC, Instrumenter, PRIVATE, TABLE};
+use crate::plan::{Action, Record, UNBOUNDED};
 
 /// An offset of the form `index * scale`.
 fn scaled(function: &Function, offset: Value) -> (Value, u64) {
@@ -116,7 +116,7 @@ impl Instrumenter<'_> {
     }
 
     pub(super) fn object(&mut self, target: &Target) -> Value {
-        self.field(target, offset_of!(Record, object), |_| ANY_PRIVATE as u64)
+        self.field(target, offset_of!(Record, object), |_| UNBOUNDED as u64)
     }
 
     pub(super) fn seen(&mut self, target: &Target) -> Value {
@@ -138,9 +138,12 @@ impl Instrumenter<'_> {
         match target.home {
             Home::Slot(size) => self.code.constant(Type::I64, of_slot(size)),
             Home::Start(record) => self.at_entry(|this| load(this, TABLE, record)),
-            Home::Within(record) => {
-                load(self, if target.space == Space::Private { PRIVATE } else { TABLE }, record)
-            }
+            // The record of a slot is itself in a slot.
+            Home::Within(record) => match target.space {
+                Space::Private => load(self, PRIVATE, record),
+                Space::Generic => load(self, GENERIC, record),
+                _ => load(self, TABLE, record),
+            },
         }
     }
 }

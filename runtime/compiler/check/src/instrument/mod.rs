@@ -12,7 +12,7 @@ use std::mem::{offset_of, take};
 use oxalis_ir::cfg::Cfg;
 use oxalis_ir::{
     ArgKind, Block, Builder, FuncId, Function, Inst, KernelArg, Linkage, Loc, Mem, Module, Op, Space,
-    Terminator, Type, Value,
+    SubGroupOp, Terminator, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -21,12 +21,27 @@ use crate::plan::{Action, Context, Object, Plan, Site};
 
 const TABLE: Mem = Mem::new(Space::Constant, 8);
 const PRIVATE: Mem = Mem::new(Space::Private, 8);
+const GENERIC: Mem = Mem::new(Space::Generic, 8);
 
 /// Instruments an optimised module, in which only the kernel has barriers. Optimise it again afterwards.
-pub fn instrument(module: &mut Module, kernel: FuncId, checks: Checks) -> Plan {
+///
+/// With `interior`, a pointer argument may be anywhere in its object rather than at the start.
+pub fn instrument(module: &mut Module, kernel: FuncId, checks: Checks, interior: bool) -> Plan {
     let objects = objects(module, kernel);
     let first_variable = objects.len() - module.globals.len();
-    let mut plan = Plan { checks, kernel: module.functions[kernel].name.clone(), objects, sites: Vec::new() };
+    let name = &module.functions[kernel].name;
+    let block = oxalis_host::enqueue::parse_block_kernel(name);
+    let insts = || module.functions.values().flat_map(|function| function.insts());
+    let mut plan = Plan {
+        checks,
+        kernel: block.map_or(name.as_str(), |(_, label)| label).into(),
+        interior,
+        inherits_pointers: block.is_some()
+            || objects[first_variable..].iter().any(|variable| variable.space == Space::Global),
+        has_sub_group_barriers: insts().any(|inst| inst.op == Op::SubGroup(SubGroupOp::Barrier)),
+        objects,
+        sites: Vec::new(),
+    };
     for id in module.functions.ids() {
         let function = &mut module.functions[id];
         if function.linkage != Linkage::Imported {
@@ -61,7 +76,7 @@ fn objects(module: &Module, kernel: FuncId) -> Vec<Object> {
         object(format!("argument {index} '{}'", arg.name), space, None)
     }));
     objects.extend(module.globals.values().map(|global| {
-        let space = if global.space == Space::Local { Space::Local } else { Space::Constant };
+        let space = global.space;
         object(format!("{space} variable '{}'", global.name), space, Some((global.offset, global.size)))
     }));
     objects

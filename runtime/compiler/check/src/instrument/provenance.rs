@@ -9,7 +9,7 @@ use std::mem::offset_of;
 use oxalis_ir::{Block, Function, Id, Op, Space, Type, Value};
 
 use super::{Access, Instrumenter, PRIVATE};
-use crate::plan::{ANY_PRIVATE, Action, Context, FIRST_ARGUMENT, Record};
+use crate::plan::{Action, Context, FIRST_ARGUMENT, Record, UNBOUNDED};
 
 /// Where an access goes.
 pub(super) struct Target {
@@ -38,6 +38,9 @@ impl Instrumenter<'_> {
         for &block in [Function::ENTRY].iter().chain(blocks) {
             for (index, param) in self.code[block].params.clone().into_iter().enumerate() {
                 if self.code.ty(param) != Type::PTR {
+                } else if block == Function::ENTRY && self.is_kernel && self.plan.interior {
+                    let record = self.at_entry(|this| this.table_record(FIRST_ARGUMENT + index));
+                    self.records.insert(param, record);
                 } else if block == Function::ENTRY && self.is_kernel {
                     self.starts.insert(param, FIRST_ARGUMENT + index);
                 } else {
@@ -82,13 +85,13 @@ impl Instrumenter<'_> {
         }
     }
 
-    /// The record for an access. A private pointer that was found in no object is unbounded rather than wild.
+    /// The record for an access. A pointer that may be private and is in no object is unbounded rather than wild.
     fn record_in(&mut self, root: Value, space: Space) -> Value {
         let record = self.record(root);
-        if space != Space::Private {
+        if !matches!(space, Space::Private | Space::Generic) {
             return record;
         }
-        let [wild, unbounded] = [crate::plan::WILD, ANY_PRIVATE].map(|object| self.table_record(object));
+        let [wild, unbounded] = [crate::plan::WILD, UNBOUNDED].map(|object| self.table_record(object));
         let is_wild = self.code.compare(oxalis_ir::CompareOp::Eq, record, wild);
         self.code.select(is_wild, unbounded, record)
     }
@@ -138,13 +141,14 @@ impl Instrumenter<'_> {
 
     fn slot_record(&mut self, start: Value, size: u32) -> Value {
         let record = self.code.add_slot(size_of::<Record>() as u32, 8);
-        let [size, object] =
-            [size.into(), ANY_PRIVATE as u64].map(|number| self.code.constant(Type::I64, number));
+        let [size, object, zero] =
+            [size.into(), UNBOUNDED as u64, 0].map(|number| self.code.constant(Type::I64, number));
         let fields = [
             (offset_of!(Record, base), start),
             (offset_of!(Record, readable), size),
             (offset_of!(Record, writable), size),
             (offset_of!(Record, object), object),
+            (offset_of!(Record, seen), zero),
         ];
         for (offset, value) in fields {
             let field = self.code.ptr_offset(record, offset as i64);

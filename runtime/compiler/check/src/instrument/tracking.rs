@@ -103,7 +103,7 @@ impl Instrumenter<'_> {
         let group = self.code.binary_constant(BinaryOp::URem, group, Stamp::GROUPS);
         let group = self.code.binary_constant(BinaryOp::Add, group, 1);
         let group = self.code.binary_constant(BinaryOp::Shl, group, Stamp::GROUP_SHIFT);
-        let item = self.linear_id(Query::LocalId, Query::LocalSize);
+        let item = self.linear_id(Query::LocalId, Query::EnqueuedLocalSize);
         self.code.binary(BinaryOp::Add, group, item)
     }
 

@@ -4,7 +4,7 @@ use oxalis_ir::abi::unflatten;
 
 use super::shadow::Conflict;
 use super::{Monitor, NULL_PAGE};
-use crate::plan::{ANY_PRIVATE, Action, Site, WILD};
+use crate::plan::{Action, Site, UNBOUNDED, WILD};
 use crate::stamp::Stamp;
 use crate::{Class, Finding};
 
@@ -84,7 +84,7 @@ impl Monitor {
     fn fault(&self, site: &Site, index: usize, offset: i64, open_bytes: u64, access: &str) -> String {
         let extent = &self.extents[index];
         let address = extent.addresses.start.wrapping_add_signed(offset);
-        let is_unbounded = index == ANY_PRIVATE && open_bytes == extent.size();
+        let is_unbounded = index == UNBOUNDED && open_bytes == extent.size();
         let forbidden = if site.action == Action::Read { extent.unreadable } else { extent.unwritable };
         if (index == WILD || is_unbounded) && address < NULL_PAGE {
             format!("{} through a null pointer", verb(site))
@@ -150,9 +150,9 @@ impl Monitor {
         let exists = ahead < header.group_count.iter().product();
         let group =
             unflatten(if exists { ahead } else { ahead.saturating_sub(Stamp::GROUPS) }, header.group_count);
-        let local = unflatten(stamp.local_id(), header.local_size);
+        let local = unflatten(stamp.local_id(), header.enqueued_local_size);
         std::array::from_fn(|axis| {
-            header.global_offset[axis] + group[axis] * header.local_size[axis] + local[axis]
+            header.global_offset[axis] + group[axis] * header.enqueued_local_size[axis] + local[axis]
         })
     }
 }

@@ -15,7 +15,7 @@ use oxalis_ir::Space;
 use oxalis_ir::abi::Header;
 use region::{Region, merge};
 
-use crate::plan::{ANY_PRIVATE, FIRST_ARGUMENT, Plan};
+use crate::plan::{FIRST_ARGUMENT, Plan, UNBOUNDED};
 use crate::{Class, Finding};
 
 /// Addresses below this count as null.
@@ -26,6 +26,8 @@ const NULL_PAGE: u64 = 4096;
 pub enum Bound {
     /// A value, which points to nothing.
     Value,
+    /// A pipe, a queue, or a pointer into memory of unknown extent.
+    Opaque,
     /// An address and a size. An aggregate is bounded by its type, so it counts as a value.
     Buffer(u64, u64),
     /// An offset in local memory and a size.
@@ -82,6 +84,8 @@ struct Extent {
     is_pixels: bool,
     /// Whether it is an argument's memory, rather than a variable or descriptor.
     is_argument: bool,
+    /// Whether its accesses are recorded: an argument's memory, or a global variable.
+    is_tracked: bool,
     region: Option<usize>,
 }
 
@@ -95,6 +99,8 @@ impl Extent {
 pub struct Monitor {
     plan: Arc<Plan>,
     header: Header,
+    /// Whether the kernel may reach memory outside the extents.
+    is_open: bool,
     /// The plan's objects, then the pixels of the images.
     extents: Vec<Extent>,
     regions: Vec<Region>,
@@ -109,17 +115,22 @@ pub struct Monitor {
 
 impl Monitor {
     /// A monitor that gives each finding to `sink` at once, or none if memory for the shadows is short.
+    /// `shares_memory` tells that pointers in memory may lead to the host's.
     pub fn new(
         plan: Arc<Plan>,
         header: Header,
         args: &[Bound],
         watched: &[Watched],
+        shares_memory: bool,
         sink: Box<dyn Fn(Finding) + Send + Sync>,
     ) -> Option<Self> {
         let mut monitor = Self {
             extents: extents(&plan, &header, args, watched),
+            is_open: shares_memory
+                || plan.inherits_pointers
+                || args.iter().any(|arg| matches!(arg, Bound::Opaque)),
             regions: Vec::new(),
-            local_shift: granule_shift(&plan, |space| space == Space::Local),
+            local_shift: granule_shift(&plan, |space| matches!(space, Space::Local | Space::Generic)),
             reported: plan.sites.iter().map(|_| AtomicU8::new(0)).collect(),
             repeats: AtomicU64::new(0),
             failed: AtomicBool::new(false),
@@ -134,12 +145,14 @@ impl Monitor {
     }
 
     fn add_regions(&mut self, watched: &[Watched]) -> Option<()> {
-        let shift = granule_shift(&self.plan, |space| matches!(space, Space::Global | Space::Constant));
-        let arguments = self.extents.iter().filter(|extent| extent.is_argument);
+        let shift = granule_shift(&self.plan, |space| {
+            matches!(space, Space::Global | Space::Constant | Space::Generic)
+        });
+        let arguments = self.extents.iter().filter(|extent| extent.is_tracked);
         for addresses in merge(arguments.map(|extent| extent.addresses.clone()).collect(), false) {
             let (mut initialised, mut written) = (Vec::new(), false);
             let inside =
-                |extent: &&mut Extent| extent.is_argument && addresses.contains(&extent.addresses.start);
+                |extent: &&mut Extent| extent.is_tracked && addresses.contains(&extent.addresses.start);
             for extent in self.extents.iter_mut().filter(inside) {
                 extent.region = Some(self.regions.len());
                 written |=
@@ -173,7 +186,8 @@ impl Monitor {
                 [&region.read, &region.written].map(|set| region.offsets(set, extent.addresses.clone()));
             Some(Footprint { arg: extent.object - FIRST_ARGUMENT, read, written })
         };
-        let footprints = self.extents.iter().filter_map(footprint).collect();
+        let footprints =
+            self.extents.iter().filter(|extent| extent.is_argument).filter_map(footprint).collect();
         Outcome { failed: self.failed.load(Relaxed), repeats: self.repeats.load(Relaxed), footprints }
     }
 
@@ -194,6 +208,7 @@ fn extents(plan: &Plan, header: &Header, args: &[Bound], watched: &[Watched]) ->
             let argument = |addresses| Extent {
                 addresses,
                 is_argument: true,
+                is_tracked: true,
                 unreadable: flags.is_some_and(|flags| !flags.readable),
                 unwritable: flags.is_some_and(|flags| !flags.writable),
                 ..plain.clone()
@@ -204,7 +219,13 @@ fn extents(plan: &Plan, header: &Header, args: &[Bound], watched: &[Watched]) ->
                 }
                 (Some((offset, size)), _) => {
                     let start = header.data + offset;
-                    Extent { addresses: start..start + size, unwritable: true, ..plain }
+                    let is_global = object.space == Space::Global;
+                    Extent {
+                        addresses: start..start + size,
+                        unwritable: !is_global,
+                        is_tracked: is_global,
+                        ..plain
+                    }
                 }
                 (_, Some(&Bound::Buffer(start, size))) => argument(start..start + size),
                 (_, Some(&Bound::Image(at, image))) => {
@@ -219,9 +240,7 @@ fn extents(plan: &Plan, header: &Header, args: &[Bound], watched: &[Watched]) ->
                     });
                     Extent { addresses: at..at + size_of::<Descriptor>() as u64, ..plain }
                 }
-                _ if index == ANY_PRIVATE || arg.is_some() => {
-                    Extent { addresses: NULL_PAGE..1 << 62, ..plain }
-                }
+                _ if index == UNBOUNDED || arg.is_some() => Extent { addresses: NULL_PAGE..1 << 62, ..plain },
                 _ => plain,
             }
         })

@@ -5,12 +5,13 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use oxalis_ir::Space;
+use oxalis_ir::abi::{Header, SUB_GROUP_SIZE, unflatten};
 
 use super::Monitor;
 use super::describe::Event;
 use super::shadow::{self, Conflict};
 use crate::Class;
-use crate::plan::{ANY_PRIVATE, Action, Context, Hook, Record, Site, WILD};
+use crate::plan::{Action, Context, Hook, Record, Site, UNBOUNDED, WILD};
 use crate::stamp::Stamp;
 
 struct Thread<'m> {
@@ -25,6 +26,8 @@ struct Thread<'m> {
     diverged: Cell<u64>,
     /// The number of the first work-group being run, to undo the wrapping in stamps.
     first_group: u64,
+    /// The work-items in the work-group being run, if the kernel has barriers.
+    group_size: Cell<u64>,
     repeats: Cell<u64>,
 }
 
@@ -66,12 +69,14 @@ impl Monitor {
                 meeting: RefCell::new(None),
                 diverged: Cell::new(0),
                 first_group: first,
+                group_size: Cell::new(0),
                 repeats: Cell::new(0),
             };
             let table = thread.table();
             let batch = first..groups.end.min(first + Stamp::GROUPS);
             if has_barriers {
                 for group in batch {
+                    thread.group_size.set(self.group_size(group));
                     run(group..group + 1, table.as_ptr() as u64);
                     thread.end_meeting();
                     thread.diverged.set(0);
@@ -82,6 +87,30 @@ impl Monitor {
             self.repeats.fetch_add(thread.repeats.get(), Relaxed);
         }
         Some(())
+    }
+
+    fn group_size(&self, group: u64) -> u64 {
+        let Header { global_size, enqueued_local_size: full, group_count, .. } = self.header;
+        let id = unflatten(group, group_count);
+        (0..3).map(|axis| full[axis].min(global_size[axis] - id[axis] * full[axis])).product()
+    }
+
+    /// Whether a sub-group barrier may be between two accesses. Their order is not recorded, so it is assumed.
+    fn may_be_ordered(&self, conflict: &Conflict, now: Stamp) -> bool {
+        self.plan.has_sub_group_barriers
+            && match *conflict {
+                Conflict::Write(other) | Conflict::Read(other) => {
+                    other.group() == now.group() && self.sub_group(other) == self.sub_group(now)
+                }
+                Conflict::SomeRead => true,
+            }
+    }
+
+    /// In a launch that is not uniform a stamp does not tell, so the whole work-group counts as one.
+    fn sub_group(&self, stamp: Stamp) -> u64 {
+        let is_uniform = (1..3).all(|axis| self.header.enqueued_local_size[axis] == 1)
+            || self.header.box_groups == self.header.group_count;
+        if is_uniform { stamp.local_id() / SUB_GROUP_SIZE as u64 } else { 0 }
     }
 }
 
@@ -140,7 +169,7 @@ impl Thread<'_> {
     /// The extent that holds an address or, failing that, ends at it. Of overlapping ones, the most permissive.
     fn extent_at(&self, address: u64) -> usize {
         let extents = &self.monitor.extents;
-        let candidates = (ANY_PRIVATE + 1..extents.len()).filter(|&index| {
+        let candidates = (UNBOUNDED + 1..extents.len()).filter(|&index| {
             let range = self.addresses(index);
             let is_shared = self.monitor.plan.objects[extents[index].object].space != Space::Private;
             is_shared && (range.start..=range.end).contains(&address)
@@ -148,7 +177,7 @@ impl Thread<'_> {
         let rank = |&index: &usize| {
             (address != self.addresses(index).end, !extents[index].unwritable, extents[index].size())
         };
-        candidates.max_by_key(rank).unwrap_or(WILD)
+        candidates.max_by_key(rank).unwrap_or(if self.monitor.is_open { UNBOUNDED } else { WILD })
     }
 
     fn record_at(&self, address: u64) -> u64 {
@@ -207,7 +236,9 @@ impl Thread<'_> {
             self.report(Class::Uninitialised, index, stamp, Event::Unwritten { extent, offset });
         }
         let conflict = cells.and_then(|cells| touch(cells, site, stamp.at(index), digest, at.is_local));
-        if let Some(conflict) = conflict.filter(|_| monitor.plan.checks.races) {
+        if let Some(conflict) =
+            conflict.filter(|conflict| monitor.plan.checks.races && !monitor.may_be_ordered(conflict, stamp))
+        {
             self.report(Class::Race, index, stamp, Event::Race { extent, offset, conflict });
         }
     }
@@ -215,7 +246,6 @@ impl Thread<'_> {
     /// Every work-item must arrive at one site in each epoch.
     fn arrive(&self, site: usize, stamp: Stamp) {
         let sites = &self.monitor.plan.sites;
-        let group_size: u64 = self.monitor.header.local_size.iter().product();
         let mut meeting = self.meeting.borrow_mut();
         let (first_site, first_stamp, count) = meeting.get_or_insert((site, stamp, 0));
         let both_return = sites[site].action == Action::Return && sites[*first_site].action == Action::Return;
@@ -227,7 +257,7 @@ impl Thread<'_> {
             self.diverge((*first_site, *first_stamp), None);
         }
         *count += 1;
-        if *count == group_size {
+        if *count == self.group_size.get() {
             *meeting = None;
         }
     }

@@ -38,7 +38,11 @@ fn runs(helpers: &str, body: &str, watched: &Watched) -> impl Iterator<Item = Ru
         let findings = Arc::new(Mutex::new(Vec::new()));
         let sink = findings.clone();
         let monitor = launch
-            .monitor(std::slice::from_ref(watched), Box::new(move |found| sink.lock().unwrap().push(found)))
+            .monitor(
+                std::slice::from_ref(watched),
+                false,
+                Box::new(move |found| sink.lock().unwrap().push(found)),
+            )
             .unwrap();
         // SAFETY: the buffer is alive, and the checks keep the kernel inside it.
         unsafe { launch.run_checked(&monitor, 0..4) }.unwrap();
