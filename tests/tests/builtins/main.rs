@@ -1,6 +1,7 @@
 //! The built-in functions, each against an evaluation in Rust or a value that the specification prescribes.
 
 mod atomics;
+mod bits;
 mod conversions;
 mod images;
 mod integers;
