@@ -76,6 +76,10 @@ POLYNOMIALS = [
                of_root(lambda r: r**3 / mp.atan(r)), both(8, 19, 0, 1)),
     Polynomial("asin_tail", "(asin r - r) / r^3, where x = r^2", of_root(lambda r: (mp.asin(r) - r) / r**3),
                lambda x: x, both(5, 12, 0, 0.25)),
+    Polynomial("srgb_decode_tail", "((1 + x)^0.8 - 1) / x", lambda x: ((1 + x) ** mpf("0.8") - 1) / x,
+               lambda x: x / (1 + x) ** mpf("0.8"), {"float": (8, -0.7, 0)}),
+    Polynomial("srgb_encode_tail", "((1 + x)^(5/3) - 1) / x", lambda x: ((1 + x) ** (mpf(5) / 3) - 1) / x,
+               lambda x: x, {"float": (6, -0.764, 0)}),
 ]
 
 # Each constant, with the number of parts: `_low` and `_lower` hold what rounding left over.
@@ -83,6 +87,7 @@ CONSTANTS: list[tuple[str, mpf, int]] = [
     ("ln_2", mp.log(2), 2),
     ("ln_10", mp.log(10), 2),
     ("log2_e", 1 / mp.log(2), 1),
+    ("log2_10", mp.log(10, 2), 1),
     ("log10_e", 1 / mp.log(10), 2),
     ("log10_2", mp.log10(2), 2),
     ("sqrt_half", mp.sqrt(0.5), 1),

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use half::f16;
 
-use crate::lanes::{DOUBLE, Element, FLOAT, INTEGERS, USHORT, evaluate, random, widths};
+use crate::lanes::{DOUBLE, Element, FLOAT, HALF, INTEGERS, USHORT, evaluate, random, widths};
 
 type Rounding = fn(f64) -> f64;
 
@@ -18,7 +18,7 @@ fn reals(element: Element, exponents: impl Iterator<Item = i32>) -> Vec<u64> {
     let bits = magnitudes.flat_map(|value| [value, -value]).map(|value| element.real_bits(value));
     let special =
         [0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN].map(|value| element.real_bits(value));
-    bits.flat_map(|bits| [bits - 1, bits, bits + 1]).chain(special).collect()
+    bits.flat_map(|bits| [bits.saturating_sub(1), bits, bits + 1]).chain(special).collect()
 }
 
 /// The bits under a mode, given the nearest number's, its sign, and how it compares with the exact value.
@@ -55,7 +55,7 @@ fn integers_wrap_or_saturate() {
 #[test]
 fn reals_round_and_saturate_to_integers() {
     let mut widths = widths();
-    for from in [FLOAT, DOUBLE] {
+    for from in [HALF, FLOAT, DOUBLE] {
         let values = reals(from, [-2, -1, 0, 1, 7, 8, 15, 16, 23, 31, 32, 52, 63, 64, 100].into_iter());
         for to in INTEGERS {
             for ((mode, round), width) in MODES.into_iter().zip(&mut widths) {
@@ -78,15 +78,16 @@ fn reals_round_and_saturate_to_integers() {
 #[test]
 fn integers_round_to_reals() {
     let mut widths = widths();
-    for from in INTEGERS.into_iter().skip(4) {
+    for from in INTEGERS.into_iter().skip(2) {
         let varied = random(3).take(64).zip(0..).map(|(word, shift)| (word as i64 >> shift) as u64);
         let values: Vec<_> = varied.chain(from.edge_integers()).collect();
-        for to in [FLOAT, DOUBLE] {
+        for to in [HALF, FLOAT, DOUBLE] {
             for ((mode, _), width) in MODES.into_iter().zip(&mut widths) {
                 let expression = format!("convert_{}#{mode}(x)", to.name);
                 for (&x, result) in values.iter().zip(evaluate(&expression, width, to, &[(from, &values)])) {
                     let x = from.integer(x);
-                    let nearest = if to == FLOAT { f64::from(x as f32) } else { x as f64 };
+                    let nearest =
+                        if to == FLOAT { f64::from(x as f32) } else { to.real(to.real_bits(x as f64)) };
                     let expected =
                         directed(mode, to.real_bits(nearest), x < 0, (nearest as i128).partial_cmp(&x));
                     assert_eq!(result, expected, "{expression} of {} {x}", from.name);
@@ -115,9 +116,11 @@ fn halves_are_rounded_once() {
         let values = reals(from, [-40, -25, -24, -15, -14, 0, 15, 16, 40].into_iter());
         for ((mode, round), width) in MODES.into_iter().zip(&mut widths) {
             let expression = format!("{{ ushort# h; vstore_half#{mode}(x, 0, (half *)&h); h; }}");
-            for (&x, result) in values.iter().zip(evaluate(&expression, width, USHORT, &[(from, &values)])) {
+            let stored = evaluate(&expression, width, USHORT, &[(from, &values)]);
+            assert_eq!(stored, evaluate(&format!("convert_half#{mode}(x)"), width, HALF, &[(from, &values)]));
+            for (&x, result) in values.iter().zip(stored) {
                 let x = from.real(x);
-                let spacing = 2_f64.powi(libm::ilogb(x).clamp(-14, 16) - 10);
+                let spacing = HALF.spacing(x);
                 let nearest = f16::from_f64(round(x / spacing) * spacing);
                 let expected =
                     directed(mode, nearest.to_bits().into(), x < 0.0, nearest.to_f64().partial_cmp(&x));

@@ -150,3 +150,56 @@ fn one_kernel_reads_any_mixture_of_formats() {
         }
     }
 }
+
+#[test]
+fn srgb_is_linear_inside_kernels() {
+    let source = "kernel void k(read_only image1d_t from, write_only image1d_t to, global float4 *out) {
+        int x = get_global_id(0);
+        write_imagef(to, x, out[x] = read_imagef(from, x));
+    }";
+    let pixels: Vec<_> = (0..=255_u8).map(|byte| [byte, !byte, byte / 2, byte]).collect();
+    let [from, to] = [CL_sRGBA, CL_sBGRA]
+        .map(|order| image(CL_MEM_OBJECT_IMAGE1D, (order, CL_UNORM_INT8), [256, 1, 1], &pixels));
+    let (mut colours, mut written) = ([[0_f32; 4]; 256], [[0_u8; 4]; 256]);
+    run(source, 256, [object(&from), object(&to), output(&mut colours)]);
+    queue().read_image(&to, &mut written).unwrap();
+    let linear = |c: f64| if c <= 0.04045 { c / 12.92 } else { ((c + 0.055) / 1.055).powf(2.4) };
+    for ((pixel, colour), [b, g, r, a]) in pixels.into_iter().zip(colours).zip(written) {
+        assert_eq!([r, g, b, a], pixel);
+        let [r, g, b, a] = pixel.map(|byte| f64::from(byte) / 255.0);
+        for (lane, exact) in colour.into_iter().zip([linear(r), linear(g), linear(b), a]) {
+            assert!((f64::from(lane) - exact).abs() <= 2e-6 * exact, "{pixel:?} reads as {colour:?}");
+        }
+    }
+    assert_eq!(colours[255][..2], [1.0, 0.0]);
+}
+
+#[test]
+fn depth_images_hold_one_float() {
+    let source =
+        "kernel void k(image2d_depth_t plane, write_only image2d_array_depth_t layers, global float4 *out) {
+        const sampler_t linear = CLK_FILTER_LINEAR | CLK_ADDRESS_CLAMP;
+        write_imagef(layers, (int4)(0, 0, 1, 0), read_imagef(plane, (int2)(1, 0)));
+        *out = (float4)(read_imagef(plane, linear, (float2)(2, 0.5f)), get_image_dim(plane).x,
+                        get_image_array_size(layers), get_image_channel_order(layers) == CLK_DEPTH);
+    }";
+    let plane = image(CL_MEM_OBJECT_IMAGE2D, (CL_DEPTH, CL_FLOAT), [2, 1, 1], &[9.0_f32, 0.25]);
+    let (mut depths, mut out) = ([7_u16; 3], [0_f32; 4]);
+    let layers = image(CL_MEM_OBJECT_IMAGE2D_ARRAY, (CL_DEPTH, CL_UNORM_INT16), [1, 1, 3], &depths);
+    run(source, 1, [object(&plane), object(&layers), output(&mut out)]);
+    queue().read_image(&layers, &mut depths).unwrap();
+    assert_eq!((out, depths), ([0.125, 2.0, 3.0, 1.0], [7, 16384, 7]));
+}
+
+#[test]
+fn half_colours_are_read_and_written() {
+    let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void k(image2d_t from, write_only image1d_t to) {
+        write_imageh(to, 0, read_imageh(from, CLK_FILTER_LINEAR | CLK_ADDRESS_CLAMP, (float2)1));
+    }";
+    let mut pixel = [0_u16; 4];
+    let to = image(CL_MEM_OBJECT_IMAGE1D, (CL_RGBA, CL_HALF_FLOAT), [1, 1, 1], &pixel);
+    run(source, 1, [object(&ramp(CL_MEM_OBJECT_IMAGE2D, [2, 2, 1])), object(&to)]);
+    queue().read_image(&to, &mut pixel).unwrap();
+    assert_eq!(pixel.map(|bits| half::f16::from_bits(bits).to_f32()), [25.0, 0.0, 0.0, 1.0]);
+}

@@ -1,6 +1,7 @@
 //! Evaluates an OpenCL C expression on columns of numbers, at any element type and width.
 
-use oxalis_tests::{input, output, run};
+use half::f16;
+use oxalis_tests::{build, input, output};
 
 /// An element type. Its values travel as bits.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,6 +16,7 @@ const fn element(name: &'static str, bits: u32) -> Element {
 
 pub const INT: Element = element("int", 32);
 pub const USHORT: Element = element("ushort", 16);
+pub const HALF: Element = element("half", 16);
 pub const FLOAT: Element = element("float", 32);
 pub const DOUBLE: Element = element("double", 64);
 pub const INTEGERS: [Element; 8] = [
@@ -47,11 +49,33 @@ impl Element {
     }
 
     pub fn real(self, bits: u64) -> f64 {
-        if self == FLOAT { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
+        match self {
+            HALF => f16::from_bits(bits as u16).into(),
+            FLOAT => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(bits),
+        }
     }
 
     pub fn real_bits(self, value: f64) -> u64 {
-        if self == FLOAT { (value as f32).to_bits().into() } else { value.to_bits() }
+        match self {
+            // `from_f64` may round twice, so it is given a number that is already rounded.
+            HALF => {
+                let spacing = self.spacing(value);
+                f16::from_f64((value / spacing).round_ties_even() * spacing).to_bits().into()
+            }
+            FLOAT => (value as f32).to_bits().into(),
+            _ => value.to_bits(),
+        }
+    }
+
+    /// The distance between this type's numbers around `value`.
+    pub fn spacing(self, value: f64) -> f64 {
+        let (bias, fraction) = match self {
+            HALF => (15, 10),
+            FLOAT => (127, 23),
+            _ => (1023, 52),
+        };
+        libm::scalbn(1.0, libm::ilogb(value).clamp(1 - bias, bias + 1) - fraction)
     }
 
     /// The limits, small values and their neighbours.
@@ -73,6 +97,17 @@ pub fn random(seed: u64) -> impl Iterator<Item = u64> {
 /// The value of `expression` on each row of `columns`, which it calls `x`, `y` and `z`. In it, `#` stands
 /// for the width's suffix, `t` is a variable of the type of `x`, and `n` one of `int` lanes.
 pub fn evaluate(expression: &str, width: usize, result: Element, columns: &[(Element, &[u64])]) -> Vec<u64> {
+    evaluate_under("", expression, width, result, columns)
+}
+
+/// The same under build options.
+pub fn evaluate_under(
+    options: &str,
+    expression: &str,
+    width: usize,
+    result: Element,
+    columns: &[(Element, &[u64])],
+) -> Vec<u64> {
     let rows = columns[0].1.len();
     let items = rows.div_ceil(width);
     let pack = |element: Element, values: &[u64]| -> Vec<u8> {
@@ -81,7 +116,8 @@ pub fn evaluate(expression: &str, width: usize, result: Element, columns: &[(Ele
     };
     let mut results = pack(result, &[0]);
     let inputs = columns.iter().map(|&(element, values)| input(&pack(element, values)));
-    run(&kernel(expression, width, result, columns), items, inputs.chain([output(&mut results)]));
+    let program = build(kernel(expression, width, result, columns), options);
+    program.run("evaluate", items, inputs.chain([output(&mut results)]));
     let words = results.chunks(result.bits as usize / 8).take(rows);
     words.map(|bytes| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))).collect()
 }
@@ -103,7 +139,8 @@ fn kernel(expression: &str, width: usize, result: Element, columns: &[(Element, 
             {store};
         }}"
     );
-    source.replace('#', &if width == 1 { String::new() } else { width.to_string() })
+    let suffix = if width == 1 { String::new() } else { width.to_string() };
+    format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{}", source.replace('#', &suffix))
 }
 
 /// Two columns that hold every pair of `values`.

@@ -3,7 +3,7 @@
 
 use std::f64::consts::PI;
 
-use crate::lanes::{DOUBLE, Element, FLOAT, INT, evaluate, pairs, random, widths};
+use crate::lanes::{DOUBLE, Element, FLOAT, HALF, INT, evaluate, evaluate_under, pairs, random, widths};
 
 type Unary = fn(f64) -> f64;
 type Binary = fn(f64, f64) -> f64;
@@ -103,15 +103,19 @@ fn is_close(element: Element, result: f64, exact: f64, bound: f64) -> bool {
     if exact == 0.0 || nearest.is_infinite() {
         return result.to_bits() == nearest.to_bits();
     }
-    let (least_exponent, fraction) = if element == FLOAT { (-126, 23) } else { (-1022, 52) };
-    (result - exact).abs() / libm::scalbn(1.0, libm::ilogb(exact).max(least_exponent) - fraction) <= bound
+    // Half is computed in float, so little adds to its last rounding.
+    let bound = if element == HALF { bound.min(0.6) } else { bound };
+    (result - exact).abs() / element.spacing(exact) <= bound
 }
 
 #[test]
 fn unary_functions_keep_their_bounds() {
     for (&(expression, bound, model), width) in UNARY.iter().zip(widths()) {
-        for element in [FLOAT, DOUBLE] {
-            let xs: Vec<_> = varied(element, 1).chain(special(element)).collect();
+        for element in [HALF, FLOAT, DOUBLE] {
+            let xs: Vec<_> = match element {
+                HALF => (0..1 << 16).step_by(3).chain(special(element)).collect(),
+                _ => varied(element, 1).chain(special(element)).collect(),
+            };
             for (&x, result) in xs.iter().zip(evaluate(expression, width, element, &[(element, &xs)])) {
                 let (x, result) = (element.real(x), element.real(result));
                 let context = (expression, element.name, width, x, result, model(x));
@@ -124,7 +128,7 @@ fn unary_functions_keep_their_bounds() {
 #[test]
 fn binary_functions_keep_their_bounds() {
     for (&(expression, bound, model), width) in BINARY.iter().zip(widths()) {
-        for element in [FLOAT, DOUBLE] {
+        for element in [HALF, FLOAT, DOUBLE] {
             let (mut xs, mut ys) = pairs(&special(element));
             xs.extend(varied(element, 1).chain(varied(element, 2).skip(2)));
             ys.extend(varied(element, 3).chain(varied(element, 4).skip(4)).chain([0, 0]));
@@ -145,7 +149,7 @@ fn functions_of_an_integer_keep_their_bounds() {
         [("ldexp(x, y)", 0.5, libm::ldexp), ("pown(x, y)", 16.0, |x, n| libm::pow(x, n.into()))];
     let exponents = [0, 1, -1, 2, 3, -7, 40, -149, 300, -1074, 2100, i32::MAX, i32::MIN];
     for (expression, bound, model) in functions {
-        for (element, width) in [(FLOAT, 1), (DOUBLE, 4)] {
+        for (element, width) in [(HALF, 3), (FLOAT, 1), (DOUBLE, 4)] {
             let values = varied(element, 5).take(70).chain(special(element));
             let (xs, ns): (Vec<_>, Vec<_>) = values.flat_map(|x| exponents.map(|n| (x, n as u64))).unzip();
             let results = evaluate(expression, width, element, &[(element, &xs), (INT, &ns)]);
@@ -179,6 +183,46 @@ fn native_functions_keep_five_digits_on_ordinary_arguments() {
     }
 }
 
+#[test]
+fn relaxed_functions_keep_their_bounds() {
+    let functions: [(&str, Binary); 9] = [
+        ("sin(x)", |x, _| x.sin()),
+        ("sincos(x, &t), t", |x, _| x.cos()),
+        ("tan(x)", |x, _| x.tan()),
+        ("exp10(x)", |x, _| 10_f64.powf(x)),
+        ("cbrt(x)", |x, _| x.cbrt()),
+        ("pow(x, y)", f64::powf),
+        ("pow(fabs(x), y / 3)", |x, y| x.abs().powf(y / 3.0)),
+        ("powr(fabs(x), y)", |x, y| x.abs().powf(y)),
+        ("pown(x, convert_int#(y))", f64::powf),
+    ];
+    let xs: Vec<_> = (-200..200).map(|step| FLOAT.real_bits(f64::from(step) * 0.05 + 0.01)).collect();
+    let ys: Vec<_> = (-4..5).cycle().take(xs.len()).map(|n| FLOAT.real_bits(n.into())).collect();
+    for ((expression, model), width) in functions.into_iter().zip(widths()) {
+        let columns = [(FLOAT, &xs[..]), (FLOAT, &ys)];
+        let results = evaluate_under("-cl-fast-relaxed-math", expression, width, FLOAT, &columns);
+        for (row, result) in results.into_iter().enumerate() {
+            let [x, y, result] = [xs[row], ys[row], result].map(|bits| FLOAT.real(bits));
+            assert!(is_close(FLOAT, result, model(x, y), 64.0), "{:?}", (expression, x, y, result));
+        }
+    }
+}
+
+/// A sum just past a tie between two halves is a tie once it is rounded to float.
+#[test]
+fn half_fma_rounds_once() {
+    let [xs, ys, mut zs] = [6, 7, 8].map(|seed| varied(HALF, seed).collect::<Vec<_>>());
+    zs.iter_mut().step_by(2).for_each(|z| *z &= 0x8003);
+    let [xs, ys] = [xs, ys].map(|column| Vec::from_iter(column.into_iter().map(|bits| bits & !0xf)));
+    for width in [1, 8] {
+        let results = evaluate("fma(x, y, z)", width, HALF, &[(HALF, &xs), (HALF, &ys), (HALF, &zs)]);
+        for (row, result) in results.into_iter().enumerate() {
+            let [x, y, z, result] = [xs[row], ys[row], zs[row], result].map(|bits| HALF.real(bits));
+            assert!(is_close(HALF, result, x * y + z, 0.5), "fma({x}, {y}, {z}) is {result}");
+        }
+    }
+}
+
 /// Programs truncate powers and logarithms to integers, so those that can be exact must be.
 #[test]
 fn prescribed_and_representable_results_are_exact() {
@@ -203,6 +247,7 @@ fn prescribed_and_representable_results_are_exact() {
         ("lgamma_r(x, &n), n", -2.0, 0.0),
         ("remquo(x, (T)2, &n), n", -7.0, -4.0),
         ("fract(x, &t) < 1", -1e-30, 1.0),
+        ("fract(x, &t) < 1", -(2_f64.powi(-20)), 1.0),
         ("fract(x, &t)", f64::NEG_INFINITY, -0.0),
         ("ilogb(x) == FP_ILOGB0", 0.0, 1.0),
         ("ilogb(x) == FP_ILOGBNAN", f64::NAN, 1.0),
@@ -215,7 +260,10 @@ fn prescribed_and_representable_results_are_exact() {
         ("smoothstep((T)1, (T)5, x)", 2.0, 0.15625),
     ];
     for (expression, x, expected) in cases {
-        for element in [FLOAT, DOUBLE] {
+        let fits_half = |value: f64| value.is_nan() || HALF.real(HALF.real_bits(value)) == value;
+        for element in
+            [FLOAT, DOUBLE].into_iter().chain((fits_half(x) && fits_half(expected)).then_some(HALF))
+        {
             let expression = expression.replace("(T)", &format!("({})", element.name));
             let result =
                 element.real(evaluate(&expression, 1, element, &[(element, &[element.real_bits(x)])])[0]);

@@ -1,6 +1,6 @@
 //! Work-item queries, vector loads and stores, and work-group copies.
 
-use oxalis_tests::{NdRange, input, output, run};
+use oxalis_tests::{NdRange, build, input, output, run};
 
 #[test]
 fn queries_take_any_dimension() {
@@ -47,4 +47,27 @@ fn a_work_group_copies_more_elements_than_it_has_items() {
     run(source, NdRange::new([4, 2]).local([2, 2]), [output(&mut out), input(&numbers)]);
     let expected: Vec<_> = (0..2).flat_map(|group| numbers.iter().skip(group).step_by(2).copied()).collect();
     assert_eq!(out[..], expected);
+}
+
+#[test]
+fn built_ins_take_generic_pointers_to_every_space() {
+    let source = "void change(float *p, int *n, half *h) {
+        vstore2(vload2(0, p).yx, 0, p);
+        p[2] = fract(p[0], p + 3) + frexp(8.0f, n);
+        vstore_half2_rtp(vload2(0, p), 0, h);
+        p[1] = vload_half(1, h) * *n;
+    }
+    kernel void k(global float *out, global int *n, global half *h) {
+        local float shared[4];
+        float own[4];
+        float *spaces[] = { out, shared, own };
+        for (int i = 0; i < *n; i++) {
+            vstore2((float2)(3, 1.25f + i), 0, spaces[i]);
+            change(spaces[i], n + 1, h);
+            vstore4(vload4(0, spaces[i]), i, out);
+        }
+    }";
+    let (mut out, mut n, mut h) = ([[0_f32; 4]; 3], [3, 0], [0_u16; 2]);
+    build(source, "-cl-std=CL2.0").run("k", 1, [output(&mut out), output(&mut n), output(&mut h)]);
+    assert_eq!(out, [1.0, 2.0, 3.0].map(|whole| [whole + 0.25, 12.0, 0.75, whole]));
 }

@@ -2,13 +2,14 @@
 
 use oxalis_tests::{input, output, run};
 
-use crate::lanes::{DOUBLE, FLOAT, INT, evaluate, pairs, widths};
+use crate::lanes::{DOUBLE, FLOAT, HALF, INT, evaluate, pairs, widths};
 
 /// The value of a `float4` expression of `p`.
 fn float4(expression: &str, p: [f32; 4]) -> [f32; 4] {
     let mut result = [0.0; 4];
     let source = format!(
-        "kernel void k(global float4 *out, global float4 *in) {{ float4 p = *in; *out = {expression}; }}"
+        "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global float4 *out, global float4 *in) {{ float4 p = *in; *out = {expression}; }}"
     );
     run(&source, 1, [output(&mut result), input(&p)]);
     result
@@ -60,7 +61,7 @@ fn truth_is_one_for_scalars_and_all_ones_for_vectors() {
     ];
     let mut widths = widths();
     for (expression, model) in tests {
-        for (element, width) in [FLOAT, DOUBLE].into_iter().zip(&mut widths) {
+        for (element, width) in [HALF, FLOAT, DOUBLE].into_iter().zip(&mut widths) {
             let (xs, ys) =
                 pairs(&[0.0, -0.0, 1.0, -2.0, f64::INFINITY, f64::NAN].map(|x| element.real_bits(x)));
             let results = evaluate(
@@ -95,4 +96,24 @@ fn shuffles_use_the_low_bits_of_the_mask() {
     assert_eq!(float4("shuffle(p, convert_uint4(p))", p), [12.0, 9.0, 2.0, 7.0]);
     assert_eq!(float4("shuffle2(p, -p, convert_uint4(p))", p), [-12.0, 9.0, 2.0, -7.0]);
     assert_eq!(float4("shuffle(p.xy, (uint4)(1, 0, 3, 3))", p), [9.0, 7.0, 9.0, 9.0]);
+}
+
+#[test]
+fn half_vectors_are_measured_selected_and_shuffled() {
+    let half4 = |expression: &str, p| {
+        float4(&format!("({{ half4 h = convert_half4(p); convert_float4((half4)({expression})); }})"), p)
+    };
+    // The squares are far out of half's range.
+    for scale in [8192.0, 2_f32.powi(-24)] {
+        let p = [3.0, 0.0, -4.0, 0.0].map(|lane| lane * scale);
+        let lengths = half4("length(h), length(h.xz), distance(h.xyz, h.yyy), length(h.z)", p);
+        assert_eq!(lengths, [5.0, 5.0, 5.0, 4.0].map(|length| length * scale));
+        assert_eq!(half4("normalize(h.yzww)", p), [0.0, -1.0, 0.0, 0.0]);
+    }
+    let p = [1.0, 2.0, 3.0, 4.0];
+    assert_eq!(half4("cross(h, h.wzyx).xyz, dot(h, h)", p), [-5.0, 10.0, -5.0, 30.0]);
+    assert_eq!(half4("clamp(h, h.y, h.z)", p), [2.0, 2.0, 3.0, 3.0]);
+    assert_eq!(half4("mix(h, step(h.z, h), 0.5h)", p), [0.5, 1.0, 2.0, 2.5]);
+    assert_eq!(half4("select(h, -h, h > 2.5h)", p), [1.0, 2.0, -3.0, -4.0]);
+    assert_eq!(half4("shuffle2(h, -h, (ushort4)(7, 9, 2, 12))", p), [-4.0, 2.0, 3.0, -1.0]);
 }

@@ -15,7 +15,7 @@ $T smoothstep($T low, $T high, $T x) {
     return t * t * __ir_fma(t, -2, 3);
 }
 
-@ E=real N=vector M=min,max,fmin,fmax
+@ E=floating N=vector M=min,max,fmin,fmax
 $T $M($T x, $E y) { return $M(x, ($T)y); }
 $T clamp($T x, $E low, $E high) { return clamp(x, ($T)low, ($T)high); }
 $T mix($T x, $T y, $E a) { return mix(x, y, ($T)a); }

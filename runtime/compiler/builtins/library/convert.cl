@@ -66,6 +66,19 @@ $T __redirect_rtz($T bits, $T above, $T below) { return (bits < ($T)0 ? below : 
 $T __redirect_rtp($T bits, $T above, $T below) { return below ? bits + (bits < ($T)0 ? ($T)-1 : ($T)1) : bits; }
 $T __redirect_rtn($T bits, $T above, $T below) { return above ? bits + (bits < ($T)0 ? ($T)1 : ($T)-1) : bits; }
 
+// A half is exact as a float. So is every integer in the range of half, and the others stay out of that range.
+@ D=integer E=half N=any R=rounding S=-,_sat
+$D$N convert_$D$N$S$R($T x) { return convert_$D$N$S$R(__widen(x)); }
+
+@ D=floating E=half N=any R=rounding
+$D$N convert_$D$N$R($T x) { return __ir_convert($D$N, x); }
+
+@ E=integer N=any R=rounding
+half$N convert_half$N$R($T x) { return as_half$N(__to_half$R(__ir_convert(float$N, x))); }
+
+@ E=real N=any R=rounding
+half$N convert_half$N$R($T x) { return as_half$N(__to_half$R(x)); }
+
 @ E=float N=any R=-,_rte
 ushort$N __to_half$R($T x) { return __ir_float_to_half(x); }
 

@@ -1,6 +1,6 @@
 // Vector loads and stores, and copies by a whole work-group.
 
-@ E=integer,real N=vector P=readable W=writable
+@ E=integer,floating N=vector P=readable W=writable
 $T vload$N(size_t offset, const $P $E *p) { return __ir_load($T, p + offset * $L); }
 void vstore$N($T data, size_t offset, $W $E *p) { __ir_store(p + offset * $L, data); }
 
@@ -23,7 +23,7 @@ void vstorea_half$N$R($T data, size_t offset, $W half *p) {
 }
 
 // Each work-item copies its share at once, and waiting is a barrier.
-@ E=integer,real N=any
+@ E=integer,floating N=any
 event_t async_work_group_copy(local $T *to, const global $T *from, size_t count, event_t event) {
     return async_work_group_strided_copy(to, from, count, 1ul, event);
 }
@@ -34,7 +34,7 @@ event_t async_work_group_copy(global $T *to, const local $T *from, size_t count,
 
 void prefetch(const global $T *p, size_t count) {}
 
-@ E=integer,real N=-,2,4,8,16
+@ E=integer,floating N=-,2,4,8,16
 event_t async_work_group_strided_copy(local $T *to, const global $T *from, size_t count, size_t stride, event_t event) {
     for (size_t i = get_local_linear_id(); i < count; i += __work_group_size()) to[i] = from[i * stride];
     return event;
@@ -45,7 +45,7 @@ event_t async_work_group_strided_copy(global $T *to, const local $T *from, size_
     return event;
 }
 
-@ E=integer,real
+@ E=integer,floating
 event_t async_work_group_strided_copy(local $E3 *to, const global $E3 *from, size_t count, size_t stride, event_t event) {
     return async_work_group_strided_copy((local $E4 *)to, (const global $E4 *)from, count, stride, event);
 }

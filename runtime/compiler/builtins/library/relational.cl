@@ -1,6 +1,6 @@
 // Relational functions, selection and shuffles.
 
-@ E=real N=any
+@ E=floating N=any
 $B isequal($T x, $T y) { return x == y; }
 $B isnotequal($T x, $T y) { return x != y; }
 $B isgreater($T x, $T y) { return x > y; }
@@ -14,7 +14,7 @@ $B isfinite($T x) { return __ir_fabs(x) < ${inf}; }
 $B isinf($T x) { return __ir_fabs(x) == ${inf}; }
 $B isnan($T x) { return x != x; }
 $B isnormal($T x) { return (__ir_fabs(x) >= ${min}) & (__ir_fabs(x) < ${inf}); }
-$B signbit($T x) { return as_$I(x) < 0; }
+$B signbit($T x) { return as_$I(x) < ($I)0; }
 $T bitselect($T a, $T b, $T c) { return as_$T(bitselect(as_$U(a), as_$U(b), as_$U(c))); }
 
 @ E=signed N=-,2,3
@@ -28,12 +28,12 @@ int all($T x) { return all(x.lo & x.hi); }
 @ E=integer N=any
 $T bitselect($T a, $T b, $T c) { return a ^ ((a ^ b) & c); }
 
-@ E=integer,real N=any
+@ E=integer,floating N=any
 $T select($T a, $T b, $I c) { return c ? b : a; }
 $T select($T a, $T b, $U c) { return as_$I(c) ? b : a; }
 
 // With a constant mask the array dissolves into the lanes themselves.
-@ E=integer,real N=2,4,8,16 M=2,4,8,16
+@ E=integer,floating N=2,4,8,16 M=2,4,8,16
 $T shuffle($E$M x, $U mask) {
     $E lanes[$M];
     __ir_store(lanes, x);

@@ -28,7 +28,7 @@ fn a_name_fixes_the_variables_that_it_mentions() {
     };
     assert_eq!(global.result, Type::Vector(Scalar::Float, 3));
     assert_eq!(global.parameters, [Type::Scalar(Scalar::ULong), Type::Pointer(pointer)]);
-    assert_eq!(overloads("convert_uchar4_sat_rte").len(), 10);
+    assert_eq!(overloads("convert_uchar4_sat_rte").len(), 11);
 }
 
 #[test]

@@ -67,3 +67,11 @@ float4 __sample_float(constant int *image, uint sampler, int layer, float$N at) 
 $E4 __sample_$E(constant int *image, uint sampler, int layer, float$N at) {
     return __sample_$E(image, sampler, layer, __to_index(__ir_floor(__unnormalise(image, sampler, at))));
 }
+
+// Half colours are converted and filtered as floats.
+@ C=int,float N=-,2,3
+half4 __sample_half(constant int *image, uint sampler, int layer, $C$N at) {
+    return __narrow(__sample_float(image, sampler, layer, at));
+}
+
+void __write(constant int *image, int$N at, half4 colour) { __write(image, at, __widen(colour)); }

@@ -12,9 +12,11 @@ int2 __$A_format(constant int *image) {
 
 @
 int __channel_count(int order) {
-    int has_four = (order == CLK_RGBA) | (order == CLK_BGRA) | (order == CLK_ARGB);
+    int has_four = (order == CLK_RGBA) | (order == CLK_BGRA) | (order == CLK_ARGB) | __is_srgb(order);
     return has_four ? 4 : (order == CLK_RG) | (order == CLK_RA) ? 2 : 1;
 }
+
+int __is_srgb(int order) { return (order == CLK_sRGBA) | (order == CLK_sBGRA); }
 
 int __channel_bits(int type) {
     int has_8 = (type == CLK_UNORM_INT8) | (type == CLK_SNORM_INT8) | (type == CLK_SIGNED_INT8) | (type == CLK_UNSIGNED_INT8);
@@ -88,11 +90,28 @@ uint4 __encode(int4 values, int type) {
 
 uint4 __encode(uint4 values, int type) { return __ir_umin(values, ~0u >> (32 - __channel_bits(type))); }
 
+// The powers 2.4 and 1 / 2.4 of the sRGB curve are polynomials in a square root and a fourth root.
+// Black and white are exact, and alpha is linear.
+float4 __from_srgb(float4 stored) {
+    float3 c = stored.xyz, base = __ir_fma(c - 1, 1 / 1.055f, 1), x = __ir_sqrt(base) - 1;
+    return (float4)(c <= 0.04045f ? c * (1 / 12.92f) : base * base * __ir_fma(x, __srgb_decode_tail(x), 1), stored.w);
+}
+
+float4 __to_srgb(float4 colour) {
+    float3 c = __ir_flesser(__ir_fgreater(colour.xyz, 0), 1), x = __ir_sqrt(__ir_sqrt(c)) - 1;
+    return (float4)(c < 0.0031308f ? c * 12.92f : __ir_fma(1.055f * x, __srgb_encode_tail(x), 1), colour.w);
+}
+
+// Integer colours mean nothing to an sRGB image.
+@ E=int,uint K=from,to
+$E4 __$K_srgb($E4 colour) { return colour; }
+
 @ E=float,int,uint
 $E4 __load_$E_pixel(constant int *image, global uchar *row, int x) {
     int2 format = __read_format(image);
     $E4 stored = __decode_$E(__load_channels(format, row, x), format.y);
     int order = format.x;
+    if (__is_srgb(order)) return __from_srgb(order == CLK_sBGRA ? stored.zyxw : stored);
     if (order == CLK_RGBA) return stored;
     if (order == CLK_R) return ($E4)(stored.x, 0, 0, 1);
     if (order == CLK_RG) return ($E4)(stored.xy, 0, 1);
@@ -106,7 +125,8 @@ $E4 __load_$E_pixel(constant int *image, global uchar *row, int x) {
 void __store_pixel(constant int *image, global uchar *row, int x, $E4 colour) {
     int2 format = __write_format(image);
     int order = format.x;
-    if (order == CLK_BGRA) colour = colour.zyxw;
+    if (__is_srgb(order)) colour = __to_srgb(colour);
+    if ((order == CLK_BGRA) | (order == CLK_sBGRA)) colour = colour.zyxw;
     if ((order == CLK_ARGB) | (order == CLK_A)) colour = colour.wxyz;
     if (order == CLK_RA) colour.y = colour.w;
     __store_channels(format, row, x, __encode(colour, format.y));

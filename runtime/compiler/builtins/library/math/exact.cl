@@ -1,10 +1,12 @@
 // Maths functions that round once or not at all, and those that take a number apart.
 
-@ E=real N=any F=fabs,sqrt,floor,ceil,rint W=writable
+@ E=floating N=any F=fabs,sqrt,floor,ceil,rint
 $T $F($T x) { return __ir_$F(x); }
 $T trunc($T x) { return __ir_ftrunc(x); }
-$T rsqrt($T x) { return 1 / __ir_sqrt(x); }
 $T fma($T a, $T b, $T c) { return __ir_fma(a, b, c); }
+
+@ E=real N=any W=writable
+$T rsqrt($T x) { return 1 / __ir_sqrt(x); }
 $T mad($T a, $T b, $T c) { return __ir_fma(a, b, c); }
 $T fmax($T x, $T y) { return y == y ? __ir_fgreater(x, y) : x; }
 $T fmin($T x, $T y) { return y == y ? __ir_flesser(x, y) : x; }
@@ -95,7 +97,7 @@ $T fmod($T x, $T y) {
     return __flip_sign(rest < 0 ? rest + b : rest, x);
 }
 
-@ E=real N=vector
+@ E=floating N=vector
 $T ldexp($T x, int n) { return ldexp(x, (int$N)n); }
 
 // Whether a comparison holds in any lane.

@@ -142,6 +142,29 @@ $T __asin_tail($T x) {
     return __ir_fma(p, x, 0x1.5555cap-3f);
 }
 
+// ((1 + x)^0.8 - 1) / x, on [-0.7, 0]. Error 2^-22.8.
+$T __srgb_decode_tail($T x) {
+    $T square = x * x;
+    $T odd = -0x1.95e138p-3f;
+    odd = __ir_fma(odd, square, -0x1.a518dep-2f);
+    odd = __ir_fma(odd, square, -0x1.32c9eep-4f);
+    odd = __ir_fma(odd, square, -0x1.4a53f6p-4f);
+    $T even = -0x1.af6bfp-2f;
+    even = __ir_fma(even, square, -0x1.88db8ap-3f);
+    even = __ir_fma(even, square, 0x1.7c71e4p-6f);
+    return __ir_fma(__ir_fma(even, x, odd), x, 0x1.999776p-1f);
+}
+
+// ((1 + x)^(5/3) - 1) / x, on [-0.764, 0]. Error 2^-19.4.
+$T __srgb_encode_tail($T x) {
+    $T p = 0x1.00d0bcp-4f;
+    p = __ir_fma(p, x, 0x1.4c567cp-4f);
+    p = __ir_fma(p, x, 0x1.42b282p-4f);
+    p = __ir_fma(p, x, -0x1.69d99ep-5f);
+    p = __ir_fma(p, x, 0x1.1da63p-1f);
+    return __ir_fma(p, x, 0x1.aab17p+0f);
+}
+
 @ E=double N=any
 
 // (e^x - 1 - x) / x^2, on [-0.3467, 0.3468]. Error 2^-57.9.

@@ -35,8 +35,9 @@ const SETS: &[(&str, &[&str])] = &[
     ("real", &["float", "double"]),
     ("floating", &["half", "float", "double"]),
     ("shared", &["global", "local", "generic"]),
-    ("writable", &["global", "local", "private"]),
-    ("readable", &["global", "local", "private", "constant"]),
+    ("writable", &["global", "local", "private", "generic"]),
+    ("readable", &["global", "local", "private", "constant", "generic"]),
+    ("depth", &["image2d_depth_t", "image2d_array_depth_t"]),
     ("rounding", &["", "_rte", "_rtz", "_rtp", "_rtn"]),
     ("-", &[""]),
 ];
