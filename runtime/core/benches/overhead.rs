@@ -9,6 +9,7 @@ use oxalis_core::*;
 
 const BATCH: u32 = 10_000;
 const BATCHES: usize = 15;
+const ROUNDS: usize = 7;
 const LONG_RUN: u32 = 10_000_000;
 
 const SOURCE: &str = "
@@ -27,21 +28,33 @@ fn main() -> Result<()> {
 }
 
 fn compare() {
-    let folder = tempfile::tempdir().expect("a temporary folder");
     let run = |mode: &str, variable: Option<&str>| {
+        let folder = tempfile::tempdir().expect("a temporary folder");
         let mut command = Command::new(std::env::current_exe().expect("the benchmark's path"));
         command.arg(mode).envs(variable.map(|name| (name, folder.path().join(name))));
         let output = command.output().expect("the benchmark starts");
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8_lossy(&output.stdout).into_owned()
     };
-    let columns =
-        [None, Some("OXALIS_REPORT_FILE"), Some("OXALIS_TRACE")].map(|variable| run("costs", variable));
+    // Columns take turns, so that a noisy spell of the machine falls on all of them.
+    let mut rows: Vec<(String, [Vec<u64>; 3])> = Vec::new();
+    for _ in 0..ROUNDS {
+        for (column, variable) in
+            [None, Some("OXALIS_REPORT_FILE"), Some("OXALIS_TRACE")].into_iter().enumerate()
+        {
+            for (row, line) in run("costs", variable).lines().enumerate() {
+                let (name, nanos) = line.split_once('\t').expect("a name and a time");
+                if row == rows.len() {
+                    rows.push((name.into(), Default::default()));
+                }
+                rows[row].1[column].push(nanos.parse().expect("a time"));
+            }
+        }
+    }
     println!("{:<40}{:>8}{:>8}{:>8}", "ns per command", "plain", "report", "trace");
-    for (row, line) in columns[0].lines().enumerate() {
-        let cell = |column: &String| Some(column.lines().nth(row)?.split_once('\t')?.1.to_owned());
-        let [plain, report, trace] = columns.each_ref().map(|column| cell(column).unwrap_or_default());
-        println!("{:<40}{plain:>8}{report:>8}{trace:>8}", line.split('\t').next().unwrap_or_default());
+    for (name, columns) in rows {
+        let [plain, report, trace] = columns.map(|mut times| *times.select_nth_unstable(ROUNDS / 2).1);
+        println!("{name:<40}{plain:>8}{report:>8}{trace:>8}");
     }
     print!("{}", run("memory", Some("OXALIS_REPORT_FILE")));
 }

@@ -82,7 +82,7 @@ pub(crate) struct KernelLabel {
 #[derive(Default)]
 pub(crate) struct Causes {
     pub(crate) wait_list: Vec<Event>,
-    /// The events ahead of it in its queue.
+    /// The events ahead of it in its queue. Only the checker is given them, since holding them slows a busy queue.
     pub(crate) ahead: SmallVec<[Event; 1]>,
 }
 
@@ -97,6 +97,8 @@ pub(crate) struct Note {
     subject: Subject,
     /// The thread that made the event.
     thread: u32,
+    /// The ids of the events ahead of it in its queue.
+    follows: SmallVec<[u64; 1]>,
     /// Emptied when the event ends, so that history holds no memory.
     causes: Mutex<Causes>,
     /// Where the trace has drawn it, or zero.
@@ -111,11 +113,15 @@ impl Note {
         wait_list: &[Event],
         ahead: &[Event],
     ) -> Box<Self> {
-        let (thread, causes) = match timing() {
-            Timing::All => (thread_id(), Causes { wait_list: wait_list.to_vec(), ahead: ahead.into() }),
-            _ => Default::default(),
-        };
-        Box::new(Self { subject, thread, causes: Mutex::new(causes), track: 0.into(), plan })
+        let (thread, follows, causes) = Default::default();
+        let mut note = Box::new(Self { subject, thread, follows, causes, track: 0.into(), plan });
+        if timing() == Timing::All {
+            note.thread = thread_id();
+            note.follows.extend(ahead.iter().map(Event::id));
+            let held = if check::OBSERVER.is_on.load(Relaxed) { ahead } else { &[] };
+            *note.causes.get_mut() = Causes { wait_list: wait_list.to_vec(), ahead: held.into() };
+        }
+        note
     }
 
     pub(crate) fn kernel_name(&self) -> Option<&str> {

@@ -3,8 +3,8 @@
 //! `docs/profiling.md` describes the records. Each is written when its subject ends, and for an event before its
 //! status shows, so the trace holds everything that the program has seen finish.
 
-mod object;
 mod tape;
+mod text;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -17,8 +17,8 @@ use super::{Activity, Causes, Note, Observer, Record, Subject, thread_id};
 use crate::event::{Details, Timing};
 use crate::process::PerProcess;
 use crate::{CommandType, Event, Profile, Settings, Status, settings};
-use object::Object;
 use tape::Tape;
+use text::Text;
 
 const VERSION: u32 = 1;
 /// Tracks that are not threads get numbers above every thread id.
@@ -59,7 +59,7 @@ fn write(compose: impl FnOnce(&mut Writer)) {
     }
     let Slot::Open(writer) = &mut *slot else { return };
     compose(writer);
-    match writer.tape.append(&writer.text) {
+    match writer.tape.append(writer.text.as_bytes()) {
         Ok(()) => writer.text.clear(),
         Err(error) => {
             settings::complain(format!("the trace ends here: {error}"));
@@ -92,7 +92,7 @@ struct Track {
 struct Writer {
     tape: Tape,
     /// Elements that have yet to go to the tape.
-    text: Vec<u8>,
+    text: Text,
     pid: u32,
     queues: FxHashMap<u64, Vec<Track>>,
     last_track: u32,
@@ -118,7 +118,7 @@ impl Writer {
 
     fn metadata(&mut self, what: &str, tid: u32, name: &str) {
         let record = json!({"ph": "M", "name": what, "pid": self.pid, "tid": tid, "args": {"name": name}});
-        self.text.extend(format!(",\n{record}").bytes());
+        self.text.raw(&format!(",\n{record}"));
     }
 
     fn name_track(&mut self, tid: u32, name: impl FnOnce() -> String) {
@@ -127,31 +127,19 @@ impl Writer {
         }
     }
 
-    /// Opens a record at `time` on a track.
-    fn record(&mut self, phase: &str, category: &str, name: &str, tid: u32, time: u64) -> Object<'_> {
-        self.text.extend(b",\n");
-        let mut record = Object::open(&mut self.text);
-        record.text("ph", phase).text("cat", category).text("name", name);
-        record.number("pid", self.pid).number("tid", tid).micros("ts", time);
-        record
+    /// Opens a record at `time` on a track. `phase` is its first field.
+    #[inline(always)]
+    fn record(&mut self, phase: &str, name: &str, tid: u32, time: u64) -> &mut Text {
+        let text = self.text.raw(",\n{").raw(phase).raw(r#","name":"#).string(name);
+        text.raw(r#","pid":"#).number(self.pid).raw(r#","tid":"#).number(tid).raw(r#","ts":"#).micros(time)
     }
 
-    fn slice(
-        &mut self,
-        category: &str,
-        name: &str,
-        tid: u32,
-        span: Range<u64>,
-        args: impl FnOnce(&mut Object<'_>),
-    ) {
-        let mut record = self.record("X", category, name, tid, span.start);
-        args(
-            record
-                .micros("dur", span.end - span.start)
-                .object("args")
-                .number("start", span.start)
-                .number("end", span.end),
-        );
+    /// Opens a slice and its arguments, which `}}` closes.
+    #[inline(always)]
+    fn slice(&mut self, category: &str, name: &str, tid: u32, Range { start, end }: Range<u64>) -> &mut Text {
+        let text = self.record(r#""ph":"X""#, name, tid, start).raw(r#","cat":""#).raw(category);
+        text.raw(r#"","dur":"#).micros(end - start);
+        text.raw(r#","args":{"start":"#).number(start).raw(r#","end":"#).number(end)
     }
 
     /// The queue's first track that is free. Commands of an out-of-order queue overlap, and slices must not.
@@ -159,7 +147,9 @@ impl Writer {
         let tracks = self.queues.entry(queue).or_default();
         // A slice without length fits anywhere.
         let fits = |track: &Track| track.free_from <= times.start || times.start == times.end;
-        let index = tracks.iter().position(fits).unwrap_or_else(|| {
+        let found = tracks.iter().position(fits);
+        let is_new = found.is_none();
+        let index = found.unwrap_or_else(|| {
             self.last_track += 1;
             tracks.push(Track { tid: self.last_track, free_from: 0 });
             tracks.len() - 1
@@ -169,10 +159,10 @@ impl Writer {
             track.free_from = times.end;
         }
         let tid = track.tid;
-        self.name_track(tid, || match index {
-            0 => format!("queue {queue}"),
-            _ => format!("queue {queue} ({})", index + 1),
-        });
+        if is_new {
+            let suffix = if index == 0 { String::new() } else { format!(" ({})", index + 1) };
+            self.metadata("thread_name", tid, &format!("queue {queue}{suffix}"));
+        }
         tid
     }
 
@@ -187,15 +177,17 @@ impl Writer {
             }
         };
         let name = note.kernel_name().unwrap_or(details.command.map_or("join", CommandType::name));
-        self.slice(cat, name, tid, start..end, |args| {
-            args.number("id", details.id).number("host", note.thread).number("status", status.code());
-            args.number("queued", queued).number("submit", submit).number("ready", ready);
-            args.numbers("waits", ids(&causes.wait_list)).numbers("follows", ids(&causes.ahead));
-            if let Some(queue) = queue {
-                args.number("queue", queue);
-            }
-            describe(&note.subject, args);
-        });
+        let text = self.slice(cat, name, tid, start..end);
+        text.raw(r#","id":"#).number(details.id).raw(r#","host":"#).number(note.thread);
+        text.raw(r#","status":"#).signed(status.code()).raw(r#","queued":"#).number(queued);
+        text.raw(r#","submit":"#).number(submit).raw(r#","ready":"#).number(ready);
+        text.raw(r#","waits":"#).numbers(ids(&causes.wait_list));
+        text.raw(r#","follows":"#).numbers(note.follows.iter().copied());
+        if let Some(queue) = queue {
+            text.raw(r#","queue":"#).number(queue);
+        }
+        describe(&note.subject, text);
+        text.raw("}}");
         note.track.store(tid, Relaxed);
         causes.wait_list.iter().for_each(|cause| self.arrow(&cause.0.payload, tid, start));
     }
@@ -209,8 +201,13 @@ impl Writer {
         // Flow ids are global to a trace, and traces of several processes may be merged.
         self.arrows += 1;
         let id = u64::from(self.pid) << 30 | self.arrows;
-        for (phase, tid, time) in [("s", from, cause.stamps.read().start), ("f", tid, start)] {
-            self.record(phase, "dependency", "waits", tid, time).number("id", id).text("bp", "e");
+        for (phase, tid, time) in
+            [(r#""ph":"s""#, from, cause.stamps.read().start), (r#""ph":"f""#, tid, start)]
+        {
+            self.record(phase, "waits", tid, time)
+                .raw(r#","cat":"dependency","bp":"e","id":"#)
+                .number(id)
+                .raw("}");
         }
     }
 
@@ -218,17 +215,19 @@ impl Writer {
         let (tid, span) = (thread_id(), start..end);
         let is_callback = matches!(activity, Activity::Callback { .. });
         self.name_track(tid, || if is_callback { "callbacks".into() } else { format!("host {tid}") });
-        match *activity {
+        let text = match *activity {
             Activity::Wait { events } => {
-                self.slice("wait", "wait", tid, span, |args| _ = args.numbers("events", ids(events)))
+                self.slice("wait", "wait", tid, span).raw(r#","events":"#).numbers(ids(events))
             }
-            Activity::Callback { event, status } => self.slice("callback", "callback", tid, span, |args| {
-                args.number("event", event).number("status", status.code());
-            }),
+            Activity::Callback { event, status } => {
+                let text = self.slice("callback", "callback", tid, span);
+                text.raw(r#","event":"#).number(event).raw(r#","status":"#).signed(status.code())
+            }
             Activity::Compile { step, detail, .. } => {
-                self.slice("compile", step, tid, span, |args| _ = args.text("detail", detail))
+                self.slice("compile", step, tid, span).raw(r#","detail":"#).string(detail)
             }
-        }
+        };
+        text.raw("}}");
     }
 }
 
@@ -236,14 +235,16 @@ fn ids(events: &[Event]) -> impl Iterator<Item = u64> {
     events.iter().map(Event::id)
 }
 
-fn describe(subject: &Subject, args: &mut Object<'_>) {
+fn describe(subject: &Subject, text: &mut Text) {
     match *subject {
         Subject::Nothing | Subject::Native => {}
-        Subject::Transfer { bytes } => _ = args.number("bytes", bytes),
+        Subject::Transfer { bytes } => _ = text.raw(r#","bytes":"#).number(bytes),
         Subject::Kernel { ref label, global, local, compile } => {
-            args.numbers("global", global).numbers("local", local).text("options", &label.options);
+            let [global, local] = [global, local].map(|sizes| sizes.map(|size| size as u64));
+            text.raw(r#","global":"#).numbers(global).raw(r#","local":"#).numbers(local);
+            text.raw(r#","options":"#).string(&label.options);
             if compile > 0 {
-                args.number("compile", compile);
+                text.raw(r#","compile":"#).number(compile);
             }
         }
     }

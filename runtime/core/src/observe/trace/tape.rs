@@ -21,6 +21,8 @@ pub(super) struct Tape {
     /// Where the next element goes.
     position: usize,
     window: Option<Window>,
+    /// Kept, since fresh memory for each stretch would cost as much as the file's.
+    blanks: Vec<u8>,
 }
 
 /// The mapped end of the file.
@@ -50,7 +52,7 @@ impl Tape {
             if file.metadata()?.len() == 0 {
                 file.write_all_at(&[&opening, CLOSING].concat(), 0)?;
                 file.unlock()?;
-                return Ok((Self { file, position: opening.len(), window: None }, path));
+                return Ok((Self { file, position: opening.len(), window: None, blanks: Vec::new() }, path));
             }
         }
         unreachable!("there is no end of siblings")
@@ -61,7 +63,10 @@ impl Tape {
         let needed = self.position + text.len() + CLOSING.len();
         let window = match &self.window {
             Some(window) if needed <= window.end => window,
-            _ => self.window.insert(self.grow(needed)?),
+            _ => {
+                let grown = self.grow(needed)?;
+                self.window.insert(grown)
+            }
         };
         let to = window.address.offset(self.position - window.start);
         // SAFETY: the window covers `position..needed`, and only this tape writes there.
@@ -70,12 +75,14 @@ impl Tape {
         Ok(())
     }
 
-    fn grow(&self, needed: usize) -> io::Result<Window> {
+    fn grow(&mut self, needed: usize) -> io::Result<Window> {
         let (start, end) = (self.position - self.position % STRETCH, needed.next_multiple_of(STRETCH));
         // Real bytes rather than a hole, so that a full disk is an error here and not a signal later.
-        let mut blanks = vec![b' '; end - self.position];
-        blanks[end - self.position - CLOSING.len()..].copy_from_slice(CLOSING);
-        self.file.write_all_at(&blanks, self.position as u64)?;
+        self.blanks.resize(end - self.position - CLOSING.len(), b' ');
+        self.blanks.extend(CLOSING);
+        let written = self.file.write_all_at(&self.blanks, self.position as u64);
+        self.blanks.truncate(self.blanks.len() - CLOSING.len());
+        written?;
         let (access, descriptor) = (libc::PROT_READ | libc::PROT_WRITE, self.file.as_raw_fd());
         // SAFETY: a new mapping of a range that the file now has.
         let address = unsafe {
