@@ -79,6 +79,11 @@ impl Kernel {
         Ok(Launch { code, block, rims, compile_time })
     }
 
+    /// The size of the work-groups that a launch over this range would have.
+    pub fn local_size(&self, range: &NdRange, threads: usize) -> [usize; 3] {
+        self.header(range, threads).enqueued_local_size.map(|size| size as usize)
+    }
+
     /// Shows what a launch over this range would run.
     pub fn listing(&self, range: &NdRange, threads: usize) -> Result<Listing, BuildError> {
         let header = self.header(range, threads).boxes().next().expect("a range is not empty");
