@@ -11,6 +11,7 @@ use crate::platform::*;
 use crate::program::*;
 use crate::queue::*;
 use crate::sampler::*;
+use crate::svm::*;
 use crate::unsupported::*;
 use crate::work_groups::clGetKernelSubGroupInfo as clGetKernelSubGroupInfoKHR;
 use crate::work_groups::*;
@@ -22,7 +23,7 @@ macro_rules! table {
         Dispatch {
             $($name: Some($name),)*
             // SAFETY: null is a valid entry. What remains is Direct3D sharing, which loaders have only on
-            // Windows, and OpenCL 3.1, which they do not call on a 3.0 platform.
+            // Windows.
             ..unsafe { std::mem::zeroed() }
         }
     };
@@ -162,4 +163,5 @@ pub static DISPATCH: Dispatch = table![
     clCreateBufferWithProperties,
     clCreateImageWithProperties,
     clSetContextDestructorCallback,
+    clGetKernelSuggestedLocalWorkSize,
 ];

@@ -13,7 +13,6 @@ const OF_API: &[&str] = &[
     "cl_khr_device_uuid",
     "cl_khr_extended_versioning",
     "cl_khr_il_program",
-    "cl_khr_image2d_from_buffer",
     "cl_khr_spirv_extended_debug_info",
     "cl_khr_spirv_linkonce_odr",
     "cl_khr_spirv_no_integer_wrap_decoration",
@@ -30,8 +29,7 @@ pub fn of_platform() -> Vec<&'static str> {
 }
 
 pub fn of_device() -> Vec<&'static str> {
-    let of_language = compiler::EXTENSIONS.iter().filter(|name| !OF_API.contains(name));
-    OF_API.iter().chain(of_language).copied().collect()
+    [OF_API, compiler::EXTENSIONS].concat()
 }
 
 pub fn version_of(extension: &str) -> cl_version {
@@ -47,8 +45,11 @@ pub fn function(name: &[u8]) -> Option<Handle> {
         b"clCreateCommandQueueWithPropertiesKHR" => {
             crate::queue::clCreateCommandQueueWithProperties as Handle
         }
-        b"clCreateProgramWithILKHR" => crate::unsupported::clCreateProgramWithIL as Handle,
+        b"clCreateProgramWithILKHR" => crate::program::clCreateProgramWithIL as Handle,
         b"clGetKernelSubGroupInfoKHR" => crate::work_groups::clGetKernelSubGroupInfo as Handle,
+        b"clGetKernelSuggestedLocalWorkSizeKHR" => {
+            crate::work_groups::clGetKernelSuggestedLocalWorkSize as Handle
+        }
         _ => return None,
     })
 }

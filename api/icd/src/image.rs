@@ -105,7 +105,10 @@ entry_points!(
             CL_IMAGE_HEIGHT => reply.size(info.desc.height),
             CL_IMAGE_DEPTH => reply.size(info.desc.depth),
             CL_IMAGE_ARRAY_SIZE => reply.size(info.desc.array_size),
-            CL_IMAGE_BUFFER => reply.handle(Ref::handle_of(image.parent.as_ref())),
+            CL_IMAGE_BUFFER => {
+                let buffer = image.parent.as_ref().filter(|parent| parent.core.image_info().is_none());
+                reply.handle(Ref::handle_of(buffer))
+            }
             CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => reply.uint(0),
             _ => reply.unknown(param_name),
         }
@@ -164,10 +167,10 @@ unsafe fn create(
     (desc, parent): Shape,
     host_ptr: Handle,
 ) -> Result<cl_mem> {
-    let (flags, buffer) = (bitfield(flags, "flags")?, parent.as_ref().map(|parent| &parent.core));
+    let (flags, viewed) = (bitfield(flags, "flags")?, parent.as_ref().map(|parent| &parent.core));
     // SAFETY: the caller vouches for `host_ptr`.
     let core = unsafe {
-        oxalis_core::Memory::image_with_host(&context.core, flags, format, &desc, buffer, host_ptr.cast())
+        oxalis_core::Memory::image_with_host(&context.core, flags, format, &desc, viewed, host_ptr.cast())
     }?;
     Ok(publish(Memory { core, parent, context, properties }))
 }

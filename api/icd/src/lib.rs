@@ -24,6 +24,7 @@ mod platform;
 mod program;
 mod queue;
 mod sampler;
+mod svm;
 mod unsupported;
 mod work_groups;
 

@@ -17,7 +17,7 @@ pub struct Memory {
 
 object!(Memory, cl_mem, InvalidMemObject, clRetainMemObject, clReleaseMemObject(memobj));
 
-/// Checks a list of memory properties, of which OpenCL 3.0 defines none.
+/// Checks a list of memory properties, of which core OpenCL defines none.
 pub fn checked_properties(properties: Properties<cl_mem_properties>) -> Result<Vec<cl_mem_properties>> {
     properties.values([], Code::InvalidProperty).map(|[]| properties.0.to_vec())
 }
@@ -73,7 +73,7 @@ entry_points!(
             CL_MEM_CONTEXT => reply.handle(memobj.context.handle()),
             CL_MEM_ASSOCIATED_MEMOBJECT => reply.handle(Ref::handle_of(memobj.parent.as_ref())),
             CL_MEM_OFFSET => reply.size(memory.offset()),
-            CL_MEM_USES_SVM_POINTER => reply.boolean(false),
+            CL_MEM_USES_SVM_POINTER => reply.boolean(memory.uses_svm_pointer()),
             CL_MEM_PROPERTIES => reply.list(&memobj.properties),
             _ => reply.unknown(param_name),
         }

@@ -10,8 +10,9 @@ use crate::boundary::{
 use crate::context::{Callback, Context};
 use crate::device::{Device, cores};
 use opencl_sys::*;
+use oxalis_core::compiler::Il;
 use std::borrow::Cow;
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 
 pub struct Program {
     pub core: oxalis_core::Program,
@@ -67,6 +68,25 @@ entry_points!(
         }
         let core = oxalis_core::Program::with_source(&context.core, source);
         Ok(publish(Program::new(core, context.clone(), context.devices.clone())))
+    }
+
+    fn clCreateProgramWithIL(context: Ref<Context>, il: *const c_void, length: usize) -> Result<cl_program> {
+        ensure!(length != 0, InvalidValue, "length must not be zero");
+        // SAFETY: the application passes `length` bytes.
+        let core = oxalis_core::Program::with_il(&context.core, unsafe { slice(il.cast(), length, "il") }?)?;
+        Ok(publish(Program::new(core, context.clone(), context.devices.clone())))
+    }
+
+    fn clSetProgramSpecializationConstant(
+        program: Ref<Program>,
+        spec_id: u32,
+        spec_size: usize,
+        spec_value: *const c_void,
+    ) -> Result<()> {
+        // The program and the identifier are checked before the value is.
+        program.core.constant_size(spec_id)?;
+        // SAFETY: the application passes `spec_size` bytes.
+        program.core.specialize(spec_id, unsafe { slice(spec_value.cast(), spec_size, "spec_value") }?)
     }
 
     fn clCreateProgramWithBinary(
@@ -181,7 +201,7 @@ entry_points!(
             CL_PROGRAM_NUM_DEVICES => reply.uint(devices.len() as u32),
             CL_PROGRAM_DEVICES => reply.list(&devices.iter().map(Ref::handle).collect::<Vec<_>>()),
             CL_PROGRAM_SOURCE => reply.text(core.source().unwrap_or_default()),
-            CL_PROGRAM_IL => reply.list::<u8>(&[]),
+            CL_PROGRAM_IL => reply.list(core.il().as_ref().map_or(&[], Il::bytes)),
             CL_PROGRAM_BINARY_SIZES => reply.list(&binaries().map(|binary| binary.len()).collect::<Vec<_>>()),
             CL_PROGRAM_BINARIES => reply.scatter(binaries()),
             CL_PROGRAM_NUM_KERNELS => reply.size(core.kernel_names()?.len()),
@@ -205,7 +225,9 @@ entry_points!(
             CL_PROGRAM_BUILD_OPTIONS => reply.text(build.options),
             CL_PROGRAM_BUILD_LOG => reply.text(build.log),
             CL_PROGRAM_BINARY_TYPE => reply.uint(build.binary_type as u32),
-            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => reply.size(0),
+            CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
+                reply.size(program.core.global_variable_size(&device.core) as usize)
+            }
             _ => reply.unknown(param_name),
         }
     }

@@ -6,12 +6,10 @@
 use crate::boundary::{Handle, Ref, Result, bail, entry_points};
 use crate::context::Context;
 use crate::device::Device;
-use crate::kernel::Kernel;
 use crate::memory::Memory;
 use crate::program::Program;
 use crate::queue::Queue;
 use opencl_sys::*;
-use std::ffi::c_void;
 
 /// Declares a feature's entry points, which all give the same error.
 macro_rules! refuse {
@@ -27,35 +25,10 @@ macro_rules! refuse {
     };
 }
 
-type Pointer = *const c_void;
 type Handles = *const Handle;
 type Event = *mut cl_event;
 type Size = *mut usize;
-type FreeCallback = Option<unsafe extern "C" fn(cl_command_queue, u32, *mut Handle, Handle)>;
 type ReleaseCallback = Option<unsafe extern "C" fn(cl_program, Handle)>;
-
-refuse! {
-    InvalidOperation, "the device does not support shared virtual memory":
-    clEnqueueSVMFree(queue: Ref<Queue>; u32, *mut Handle, FreeCallback, Handle, u32, Handles, Event) -> ();
-    clEnqueueSVMMemcpy(queue: Ref<Queue>; u32, Handle, Pointer, usize, u32, Handles, Event) -> ();
-    clEnqueueSVMMemFill(queue: Ref<Queue>; Handle, Pointer, usize, usize, u32, Handles, Event) -> ();
-    clEnqueueSVMMap(queue: Ref<Queue>; u32, u64, Handle, usize, u32, Handles, Event) -> ();
-    clEnqueueSVMUnmap(queue: Ref<Queue>; Handle, u32, Handles, Event) -> ();
-    clEnqueueSVMMigrateMem(queue: Ref<Queue>;
-        u32, *mut Pointer, *const usize, u64, u32, Handles, Event) -> ();
-    clSetKernelArgSVMPointer(kernel: Ref<Kernel>; u32, Pointer) -> ();
-    clSetKernelExecInfo(kernel: Ref<Kernel>; u32, usize, Pointer) -> ();
-}
-
-/// Has no `errcode_ret`, so only the log and the context's callback are told why it gives NULL.
-pub extern "C" fn clSVMAlloc(context: cl_context, _: u64, _: usize, _: u32) -> Handle {
-    let refusal =
-        || -> Result<Handle> { bail!(InvalidOperation, "the device does not support shared virtual memory") };
-    crate::boundary::entry::guard("clSVMAlloc", || [context], refusal).0
-}
-
-/// Nothing can have been allocated.
-pub extern "C" fn clSVMFree(_: cl_context, _: Handle) {}
 
 refuse! {
     InvalidOperation, "the device does not support pipes":
@@ -68,11 +41,6 @@ refuse! {
 refuse! {
     InvalidOperation, "the device does not support on-device queues":
     clSetDefaultDeviceCommandQueue(context: Ref<Context>, device: Ref<Device>; Handle) -> ();
-}
-refuse! {
-    InvalidOperation, "the device does not support intermediate languages":
-    clCreateProgramWithIL(context: Ref<Context>; Pointer, usize) -> cl_program;
-    clSetProgramSpecializationConstant(program: Ref<Program>; u32, usize, Pointer) -> ();
 }
 refuse! {
     InvalidOperation, "the device does not support program clean-up kernels":
@@ -107,4 +75,16 @@ refuse! {
     clCreateEventFromEGLSyncKHR(context: Ref<Context>; Handle, Handle) -> cl_event;
     clEnqueueAcquireEGLObjectsKHR(queue: Ref<Queue>; u32, Handles, u32, Handles, Event) -> ();
     clEnqueueReleaseEGLObjectsKHR(queue: Ref<Queue>; u32, Handles, u32, Handles, Event) -> ();
+}
+type Pointer = *const std::ffi::c_void;
+type FreeCallback = Option<unsafe extern "C" fn(cl_command_queue, u32, *mut Handle, Handle)>;
+refuse! {
+    InvalidOperation, "the device does not support shared virtual memory":
+    clEnqueueSVMFree(queue: Ref<Queue>; u32, *mut Handle, FreeCallback, Handle, u32, Handles, Event) -> ();
+    clEnqueueSVMMemcpy(queue: Ref<Queue>; u32, Handle, Pointer, usize, u32, Handles, Event) -> ();
+    clEnqueueSVMMemFill(queue: Ref<Queue>; Handle, Pointer, usize, usize, u32, Handles, Event) -> ();
+    clEnqueueSVMMap(queue: Ref<Queue>; u32, u64, Handle, usize, u32, Handles, Event) -> ();
+    clEnqueueSVMUnmap(queue: Ref<Queue>; Handle, u32, Handles, Event) -> ();
+    clEnqueueSVMMigrateMem(queue: Ref<Queue>;
+        u32, *mut Pointer, *const usize, u64, u32, Handles, Event) -> ();
 }

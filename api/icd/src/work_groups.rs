@@ -2,7 +2,9 @@
 
 use crate::boundary::{Handle, Ref, Reply, Result, bail, ensure, entry_points, slice};
 use crate::device::Device;
+use crate::enqueue::work_size;
 use crate::kernel::Kernel;
+use crate::queue::Queue;
 use opencl_sys::*;
 use oxalis_core::limits::SUB_GROUP_SIZE;
 use std::ffi::c_void;
@@ -68,6 +70,27 @@ entry_points!(
             CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.size(0),
             _ => reply.unknown(param_name),
         }
+    }
+
+    fn clGetKernelSuggestedLocalWorkSize(
+        command_queue: Ref<Queue>,
+        kernel: Ref<Kernel>,
+        work_dim: u32,
+        global_work_offset: *const usize,
+        global_work_size: *const usize,
+        suggested_local_work_size: *mut usize,
+    ) -> Result<()> {
+        // SAFETY: the application passes NULL or `work_dim` entries in each array.
+        let size = unsafe { work_size(work_dim, global_work_offset, global_work_size, std::ptr::null()) }?;
+        let local = kernel.core.suggested_local_size(&command_queue.core, &size)?;
+        ensure!(
+            !suggested_local_work_size.is_null(),
+            InvalidValue,
+            "suggested_local_work_size must not be NULL"
+        );
+        // SAFETY: as above.
+        unsafe { suggested_local_work_size.copy_from_nonoverlapping(local.as_ptr(), size.dimensions) };
+        Ok(())
     }
 );
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::memory::SharedMemory;
 use crate::shared::Destructors;
 use crate::{Device, Result, ensure};
 
@@ -18,6 +19,7 @@ struct Inner {
     id: u64,
     devices: Vec<Device>,
     notify: Option<Notify>,
+    shared_memory: SharedMemory,
     destructors: Destructors,
 }
 
@@ -42,7 +44,8 @@ impl Context {
             }
         }
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Ok(Self(Arc::new(Inner { id, devices, notify, destructors: Destructors::default() })))
+        let (shared_memory, destructors) = Default::default();
+        Ok(Self(Arc::new(Inner { id, devices, notify, shared_memory, destructors })))
     }
 
     /// The number by which the report knows this context, counting from 1.
@@ -60,6 +63,10 @@ impl Context {
         if let Some(notify) = &self.0.notify {
             notify(message);
         }
+    }
+
+    pub(crate) fn shared_memory(&self) -> &SharedMemory {
+        &self.0.shared_memory
     }
 
     /// Calls `callback` once the context and all its objects are gone. Later callbacks run first.

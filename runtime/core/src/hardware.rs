@@ -19,7 +19,7 @@ pub struct Hardware {
     pub cache_line: u32,
     /// The size of the largest cache.
     pub cache_bytes: u64,
-    /// The physical memory.
+    /// The physical memory, or the limit of the process's control group if that is less.
     pub memory_bytes: u64,
     /// The size limit of one memory object.
     pub max_allocation: u64,
@@ -68,10 +68,12 @@ fn cache_bytes(index: usize) -> Option<u64> {
 
 fn memory_bytes() -> u64 {
     static BYTES: OnceLock<u64> = OnceLock::new();
-    // SAFETY: `sysconf` only reads system settings.
-    *BYTES.get_or_init(
-        || unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as u64
-    )
+    *BYTES.get_or_init(|| {
+        // SAFETY: `sysconf` only reads system settings.
+        let physical =
+            unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+        physical.min(crate::cgroup::memory_limit().unwrap_or(u64::MAX))
+    })
 }
 
 /// A quarter of the memory, rounded up to a power of two.

@@ -1,4 +1,4 @@
-//! The Oxalis OpenCL runtime as a Rust library: the objects, rules and errors of OpenCL 3.0, without the C layer.
+//! The Oxalis OpenCL runtime as a Rust library: the objects, rules and errors of OpenCL 3.1, without the C layer.
 //!
 //! Every object is a cheap, thread-safe handle, and lives as long as a handle or a command needs it. A call that
 //! breaks a rule of the specification returns that rule's [`Code`] with a sentence that names it. Only calls
@@ -30,6 +30,7 @@ mod cl_enum;
 #[macro_use]
 mod shared;
 
+mod cgroup;
 pub mod check;
 pub mod clock;
 mod context;
@@ -54,7 +55,9 @@ pub use device::{Device, Partition};
 pub use error::{Code, Error, Result};
 pub use event::{CommandType, Event, Profile, Status, UserEvent};
 pub use hardware::Hardware;
-pub use memory::{ImageDesc, ImageFormat, ImageInfo, ImageKind, MapFlags, Mapping, MemFlags, Memory, Rect};
+pub use memory::{
+    ImageDesc, ImageFormat, ImageInfo, ImageKind, MapFlags, Mapping, MemFlags, Memory, Rect, SvmFlags,
+};
 pub use observe::{init, report};
 /// The compiler's own types, for describing kernels and images.
 pub use oxalis_driver as compiler;

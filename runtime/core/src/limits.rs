@@ -27,8 +27,8 @@ pub const MAX_SAMPLERS: usize = 128;
 /// The reported size of the `printf` buffer.
 pub const PRINTF_BUFFER_BYTES: usize = 16 << 20;
 /// The work-items in a sub-group. A work-group's last one may have fewer.
-pub const SUB_GROUP_SIZE: usize = 8;
-/// The largest program-scope variable.
+pub const SUB_GROUP_SIZE: usize = oxalis_driver::SUB_GROUP_SIZE as usize;
+/// The reported size limit of a program-scope variable. Only their total is limited, and to more.
 pub const MAX_GLOBAL_VARIABLE_BYTES: usize = 64 << 20;
 /// The most pipe arguments of a kernel.
 pub const MAX_PIPE_ARGS: usize = 128;

@@ -3,6 +3,7 @@
 use super::parameter::parameters;
 use super::{Handle, Out, Result, bail, ensure};
 use opencl_sys::{CL_NAME_VERSION_MAX_NAME_SIZE, cl_name_version};
+use std::ffi::CString;
 
 /// `param_value_size`, `param_value` and `param_value_size_ret`.
 pub struct Reply {
@@ -83,6 +84,11 @@ impl Reply {
 
     pub fn text(self, text: impl AsRef<[u8]>) -> Result<()> {
         self.list(&[text.as_ref(), &[0]].concat())
+    }
+
+    /// Answers with an array of pointers to strings.
+    pub fn strings(self, strings: &'static [CString]) -> Result<()> {
+        self.list(&strings.iter().map(|string| string.as_ptr()).collect::<Vec<_>>())
     }
 
     /// Answers with an array of `cl_name_version`.

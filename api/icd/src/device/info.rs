@@ -6,7 +6,10 @@ use crate::boundary::{Ref, Reply, Result, entry_points};
 use crate::extensions;
 use crate::platform::{self, version};
 use opencl_sys::*;
-use oxalis_core::{clock, compiler, limits};
+use oxalis_core::compiler::{self, spirv};
+use oxalis_core::{clock, limits};
+use std::ffi::CString;
+use std::sync::LazyLock;
 
 /// The width of the vector registers that kernels use.
 const VECTOR_BYTES: u32 = 32;
@@ -15,14 +18,20 @@ const QUEUE_PROPERTIES: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_
 
 const FP_CONFIG: u64 = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
 
-/// The versions of OpenCL C, and of SPIR-V.
 const LANGUAGE_VERSIONS: [(u32, u32); 6] = [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0), (3, 1)];
-const SPIRV_VERSIONS: [(u32, u32); 5] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4)];
 
 /// The queries of `cl_ext_float_atomics`, which `opencl_sys` lacks.
 const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: u32 = 0x4231;
 const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: u32 = 0x4232;
 const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: u32 = 0x4233;
+
+/// The application is given pointers to these names, and keeps them.
+static SPIRV_INSTRUCTION_SETS: LazyLock<Vec<CString>> = LazyLock::new(|| c_strings(spirv::INSTRUCTION_SETS));
+static SPIRV_EXTENSIONS: LazyLock<Vec<CString>> = LazyLock::new(|| c_strings(spirv::EXTENSIONS));
+
+fn c_strings(names: &[&str]) -> Vec<CString> {
+    names.iter().map(|&name| CString::new(name).expect("a name has no NUL")).collect()
+}
 
 fn has(feature: &str) -> bool {
     compiler::FEATURES.contains(&feature)
@@ -147,11 +156,13 @@ entry_points!(
 
             // SPIR-V.
             CL_DEVICE_IL_VERSION => {
-                reply.text(SPIRV_VERSIONS.map(|(major, minor)| format!("SPIR-V_{major}.{minor}")).join(" "))
+                let names = spirv::VERSIONS.iter().map(|(major, minor)| format!("SPIR-V_{major}.{minor}"));
+                reply.text(names.collect::<Vec<_>>().join(" "))
             }
-            CL_DEVICE_ILS_WITH_VERSION => reply.list(&named_versions("SPIR-V", &SPIRV_VERSIONS)),
-            CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => reply.list(&[c"OpenCL.std".as_ptr()]),
-            CL_DEVICE_SPIRV_EXTENSIONS | CL_DEVICE_SPIRV_CAPABILITIES => reply.list::<u8>(&[]),
+            CL_DEVICE_ILS_WITH_VERSION => reply.list(&named_versions("SPIR-V", spirv::VERSIONS)),
+            CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => reply.strings(&SPIRV_INSTRUCTION_SETS),
+            CL_DEVICE_SPIRV_EXTENSIONS => reply.strings(&SPIRV_EXTENSIONS),
+            CL_DEVICE_SPIRV_CAPABILITIES => reply.list(spirv::CAPABILITIES),
 
             // Execution.
             CL_DEVICE_MAX_COMPUTE_UNITS => reply.uint(units),

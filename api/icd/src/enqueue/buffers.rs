@@ -127,14 +127,8 @@ entry_points!(
         size: usize,
         events: Events,
     ) -> Result<()> {
-        let valid = pattern_size.is_power_of_two() && pattern_size <= MAX_PATTERN_BYTES;
-        ensure!(
-            valid,
-            InvalidValue,
-            "pattern_size is {pattern_size}, not a power of two up to {MAX_PATTERN_BYTES}"
-        );
         // SAFETY: the application passes a pattern of that size.
-        let pattern = unsafe { slice(pattern.0, pattern_size, "pattern") }?;
+        let pattern = unsafe { fill_pattern(pattern, pattern_size) }?;
         events.enqueue(command_queue, |command| command.fill_buffer(&buffer.core, pattern, offset, size))
     }
 
@@ -154,3 +148,12 @@ entry_points!(
         Ok(mapping.pointer.cast())
     }
 );
+
+/// # Safety
+/// `pattern` points at `size` bytes that outlive `'a`.
+pub unsafe fn fill_pattern<'a>(pattern: Source, size: usize) -> Result<&'a [u8]> {
+    let valid = size.is_power_of_two() && size <= MAX_PATTERN_BYTES;
+    ensure!(valid, InvalidValue, "pattern_size is {size}, not a power of two up to {MAX_PATTERN_BYTES}");
+    // SAFETY: the caller vouches for the bytes.
+    unsafe { slice(pattern.0, size, "pattern") }
+}

@@ -90,8 +90,8 @@ entry_points!(
         region: [usize; 3],
         events: Events,
     ) -> Result<()> {
-        // SAFETY: a colour is four 32-bit components for every supported format.
-        let color = unsafe { fill_color.0.cast::<[u32; 4]>().read_unaligned() };
+        // SAFETY: the application passes a colour for the image.
+        let color = unsafe { fill_color_of(&image, fill_color) };
         events.enqueue(command_queue, |command| command.fill_image(&image.core, color, origin, region))
     }
 
@@ -119,3 +119,13 @@ entry_points!(
         Ok(mapping.pointer.cast())
     }
 );
+
+/// # Safety
+/// `color` points at one `float` for a depth image, and else at four 32-bit components.
+pub unsafe fn fill_color_of(image: &Memory, color: Source) -> [u32; 4] {
+    let is_depth = image.core.image_info().is_some_and(|info| info.format.order == opencl_sys::CL_DEPTH);
+    let components = if is_depth { 1 } else { 4 };
+    // SAFETY: the caller vouches for that many components.
+    let read = |index| unsafe { color.0.cast::<u32>().add(index).read_unaligned() };
+    std::array::from_fn(|index| if index < components { read(index) } else { 0 })
+}

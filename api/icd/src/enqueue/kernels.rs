@@ -18,19 +18,8 @@ entry_points!(
         local_work_size: *const usize,
         events: Events,
     ) -> Result<()> {
-        let dimensions = work_dim as usize;
-        ensure!((1..=3).contains(&dimensions), InvalidWorkDimension, "work_dim is {work_dim}, not 1, 2 or 3");
-        let sizes = |start: *const usize| {
-            // SAFETY: each array is NULL or has `work_dim` entries.
-            let size = |axis| if axis < dimensions { unsafe { start.add(axis).read() } } else { 0 };
-            (!start.is_null()).then(|| std::array::from_fn(size))
-        };
-        let size = WorkSize {
-            dimensions,
-            offset: sizes(global_work_offset).unwrap_or_default(),
-            global: sizes(global_work_size).unwrap_or_default(),
-            local: sizes(local_work_size),
-        };
+        // SAFETY: the application passes NULL or `work_dim` entries in each array.
+        let size = unsafe { work_size(work_dim, global_work_offset, global_work_size, local_work_size) }?;
         // SAFETY: the application vouches for its kernel.
         events.enqueue(command_queue, |command| unsafe { command.kernel(&kernel.core, &size) })
     }
@@ -77,6 +66,25 @@ entry_points!(
         })
     }
 );
+
+/// # Safety
+/// Each array is NULL or has `work_dim` entries.
+pub unsafe fn work_size(
+    work_dim: u32,
+    offset: *const usize,
+    global: *const usize,
+    local: *const usize,
+) -> Result<WorkSize> {
+    let dimensions = work_dim as usize;
+    ensure!((1..=3).contains(&dimensions), InvalidWorkDimension, "work_dim is {work_dim}, not 1, 2 or 3");
+    let sizes = |start: *const usize| {
+        // SAFETY: the caller vouches for the entries.
+        let size = |axis| if axis < dimensions { unsafe { start.add(axis).read() } } else { 0 };
+        (!start.is_null()).then(|| std::array::from_fn(size))
+    };
+    let (offset, global) = (sizes(offset).unwrap_or_default(), sizes(global).unwrap_or_default());
+    Ok(WorkSize { dimensions, offset, global, local: sizes(local) })
+}
 
 fn buffer_or_null(list: &List, index: usize) -> Result<Option<oxalis_core::Memory>> {
     let buffer = || Ok(list.object::<Memory>(index, Code::InvalidMemObject)?.core.clone());

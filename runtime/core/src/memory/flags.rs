@@ -92,7 +92,7 @@ impl MemFlags {
         ensure!(
             !self.intersects(HOST_POINTER),
             InvalidValue,
-            "flags {} are not allowed on an object that shares a buffer's memory",
+            "flags {} are not allowed on an object that shares another's memory",
             (self & HOST_POINTER).names()
         );
         let mut flags = parent & HOST_POINTER;
@@ -103,7 +103,7 @@ impl MemFlags {
                     || (allowed - Self::READ_WRITE).is_empty()
                     || own == allowed,
                 InvalidValue,
-                "flags ask for {}, but the buffer was created with {}",
+                "flags ask for {}, but the parent object was created with {}",
                 own.names(),
                 allowed.names()
             );
@@ -140,7 +140,7 @@ impl MapFlags {
         self.intersects(Self::WRITE | Self::WRITE_INVALIDATE_REGION)
     }
 
-    pub(super) fn check(self) -> Result<()> {
+    pub(crate) fn check(self) -> Result<()> {
         ensure!(
             !self.contains(Self::WRITE_INVALIDATE_REGION) || self == Self::WRITE_INVALIDATE_REGION,
             InvalidValue,

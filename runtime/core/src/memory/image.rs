@@ -2,7 +2,7 @@
 //!
 //! The API puts a 1D array's layers on the second axis. Kernels and blocks have layers on the third, always.
 
-use oxalis_driver::image::{Descriptor, Format};
+use oxalis_driver::image::{Descriptor, Format, channel_order};
 
 use super::{Address, Backing, Block, MemFlags, Memory, Source, Transfer};
 use crate::limits::{IMAGE_2D_MAX, IMAGE_3D_MAX, IMAGE_ARRAY_MAX, IMAGE_BUFFER_MAX};
@@ -54,13 +54,32 @@ pub struct ImageFormat {
 }
 
 impl ImageFormat {
-    /// The supported formats. They are the same for every kind of image and access.
-    pub fn supported(_: ImageKind, _: MemFlags) -> Vec<Self> {
-        Format::all().map(|format| Self { order: format.order(), data_type: format.channel_type() }).collect()
+    /// The supported formats. They are the same for every kind of access.
+    pub fn supported(kind: ImageKind, _: MemFlags) -> Vec<Self> {
+        let all =
+            Format::all().map(|format| Self { order: format.order(), data_type: format.channel_type() });
+        all.filter(|format| format.suits(kind)).collect()
     }
 
-    fn resolve(self) -> Result<Format> {
+    fn suits(self, kind: ImageKind) -> bool {
+        self.order != channel_order::DEPTH || matches!(kind, ImageKind::Image2D | ImageKind::Image2DArray)
+    }
+
+    /// Whether an image of this format can share the pixels of one of the format `viewed`.
+    fn can_view(self, viewed: Self) -> bool {
+        use channel_order::{BGRA, DEPTH, R, RGBA, sBGRA, sRGBA};
+        const VIEWS: [(u32, u32); 5] =
+            [(sRGBA, RGBA), (RGBA, sRGBA), (sBGRA, BGRA), (BGRA, sBGRA), (DEPTH, R)];
+        self == viewed || self.data_type == viewed.data_type && VIEWS.contains(&(self.order, viewed.order))
+    }
+
+    fn resolve(self, kind: ImageKind) -> Result<Format> {
         let Self { order, data_type } = self;
+        ensure!(
+            self.suits(kind),
+            ImageFormatNotSupported,
+            "only 2D images and their arrays can have CL_DEPTH"
+        );
         match Format::new(order, data_type) {
             Some(format) => Ok(format),
             None if self.is_defined() => {
@@ -185,16 +204,17 @@ unsafe impl Send for Image {}
 unsafe impl Sync for Image {}
 
 impl Memory {
-    /// An image of zero bytes, or a 1D image that shares the memory of `buffer`.
+    /// An image of zero bytes, or one that shares the memory of `parent`: a buffer for a 1D buffer image, and
+    /// a buffer or 2D image for a 2D image.
     pub fn image(
         context: &Context,
         flags: MemFlags,
         format: ImageFormat,
         desc: &ImageDesc,
-        buffer: Option<&Memory>,
+        parent: Option<&Memory>,
     ) -> Result<Self> {
         // SAFETY: there is no host pointer.
-        unsafe { Self::image_with_host(context, flags, format, desc, buffer, std::ptr::null_mut()) }
+        unsafe { Self::image_with_host(context, flags, format, desc, parent, std::ptr::null_mut()) }
     }
 
     /// An image that uses or copies the memory at `host`, as `flags` say; `host` is null if they say neither.
@@ -206,34 +226,36 @@ impl Memory {
         flags: MemFlags,
         format: ImageFormat,
         desc: &ImageDesc,
-        buffer: Option<&Memory>,
+        parent: Option<&Memory>,
         host: *mut u8,
     ) -> Result<Self> {
-        let flags = image_flags(context, flags, desc.kind, buffer, host)?;
-        let pixel = format.resolve()?;
+        let flags = image_flags(context, flags, desc.kind, parent, host)?;
+        let pixel = format.resolve(desc.kind)?;
         let element_size = pixel.element_size();
         let [width, height, depth, array_size] = desc.sizes()?;
         let pixels = [width, height.max(1), depth.max(array_size).max(1)];
         let packed = Block::packed(Address(host), [width * element_size, pixels[1], pixels[2]]);
-        let on_host =
-            if buffer.is_some() { packed } else { desc.host_block(Address(host), packed, element_size)? };
-        let limit = buffer.map_or(hardware::max_allocation() as usize, Memory::size);
+        let given = match parent {
+            Some(parent) => parent.viewed_as(desc, format, packed, element_size)?,
+            None => desc.host_block(Address(host), packed, element_size)?,
+        };
+        let limit = hardware::max_allocation() as usize;
         ensure!(
             packed.bytes() <= limit,
             InvalidImageSize,
             "the image needs more than the {limit} bytes available"
         );
 
-        let layout = if flags.contains(MemFlags::USE_HOST_PTR) { on_host } else { packed };
+        let layout = if parent.is_some() || flags.contains(MemFlags::USE_HOST_PTR) { given } else { packed };
         let size = layout.slice_pitch * pixels[2];
-        let backing = match buffer {
-            Some(buffer) => Backing::View { parent: buffer.clone(), offset: 0 },
+        let backing = match parent {
+            Some(parent) => Backing::View { parent: parent.clone(), offset: 0 },
             None => Backing::new(flags, size, host)?,
         };
         let layout = Block { start: backing.data(), ..layout };
-        if !host.is_null() && layout.start != on_host.start {
+        if !host.is_null() && layout.start != given.start {
             // SAFETY: the caller vouches for `host`, and `backing` outlives the transfer.
-            let copy = unsafe { Transfer::new(Source::Block(on_host), layout, [None, None]) };
+            let copy = unsafe { Transfer::new(Source::Block(given), layout, [None, None]) };
             copy.run(0..copy.units()).expect("transfers do not fail");
         }
 
@@ -249,6 +271,47 @@ impl Memory {
         let desc = ImageDesc { kind: desc.kind, width, height, depth, array_size, row_pitch, slice_pitch };
         let image = Image { info: ImageInfo { format, element_size, desc }, descriptor };
         Ok(Self::assemble(context, flags, backing, size, Some(Box::new(image))))
+    }
+
+    /// Checks that an image which is `packed` but for gaps can share this object's memory, and gives its layout.
+    fn viewed_as(
+        &self,
+        desc: &ImageDesc,
+        format: ImageFormat,
+        packed: Block,
+        element_size: usize,
+    ) -> Result<Block> {
+        let mut row_pitch = if desc.kind == ImageKind::Image2D { desc.row_pitch } else { 0 };
+        if let Some(ImageInfo { format: viewed, desc: shape, .. }) = self.image_info() {
+            ensure!(
+                (desc.kind, desc.width, desc.height) == (shape.kind, shape.width, shape.height)
+                    && [0, shape.row_pitch].contains(&row_pitch),
+                InvalidImageDescriptor,
+                "image_desc differs from that of the image in mem_object"
+            );
+            ensure!(
+                format.can_view(*viewed),
+                InvalidImageFormatDescriptor,
+                "image_format is not compatible with that of the image in mem_object"
+            );
+            row_pitch = shape.row_pitch;
+        } else if desc.kind == ImageKind::Image2D {
+            ensure!(
+                row_pitch.is_multiple_of(element_size)
+                    && self.0.host_view.0.addr().is_multiple_of(element_size),
+                InvalidImageFormatDescriptor,
+                "image_row_pitch and the buffer's address must be multiples of the pixel's {element_size} bytes"
+            );
+        }
+        let layout = pitched(self.0.data, packed.size, row_pitch, 0)
+            .map_err(|rule| crate::Error::new(crate::Code::InvalidImageDescriptor, rule))?;
+        let (needed, room) = (layout.slice_pitch, self.size());
+        ensure!(
+            needed <= room,
+            InvalidImageSize,
+            "the image needs {needed} bytes, but mem_object has {room}"
+        );
+        Ok(layout)
     }
 
     /// The format and shape, if this is an image.
@@ -281,31 +344,27 @@ impl Memory {
     }
 }
 
-/// Checks an image's flags against its buffer or host pointer, and adds those it inherits.
+/// Checks an image's flags against its parent or host pointer, and adds those it inherits.
 fn image_flags(
     context: &Context,
     flags: MemFlags,
     kind: ImageKind,
-    buffer: Option<&Memory>,
+    parent: Option<&Memory>,
     host: *mut u8,
 ) -> Result<MemFlags> {
-    let Some(buffer) = buffer else {
+    let Some(parent) = parent else {
         flags.check(host)?;
         ensure!(kind != ImageKind::Image1DBuffer, InvalidImageDescriptor, "a 1D buffer image needs a buffer");
         return Ok(flags);
     };
     ensure!(
-        kind != ImageKind::Image2D,
-        InvalidOperation,
-        "2D images cannot be made from other memory objects"
-    );
-    ensure!(
-        kind == ImageKind::Image1DBuffer && buffer.image_info().is_none() && buffer.context() == context,
+        kind == ImageKind::Image2D || kind == ImageKind::Image1DBuffer && parent.image_info().is_none(),
         InvalidImageDescriptor,
-        "mem_object must be null, or a buffer of the same context for a 1D buffer image"
+        "mem_object must be null, but for a 2D image or for the buffer of a 1D buffer image"
     );
-    let flags = flags.inherit(buffer.flags())?;
-    ensure!(host.is_null(), InvalidHostPtr, "host_ptr is given for an image that is made from a buffer");
+    ensure!(parent.context() == context, InvalidImageDescriptor, "mem_object is of another context");
+    let flags = flags.inherit(parent.flags())?;
+    ensure!(host.is_null(), InvalidHostPtr, "host_ptr is given for an image that is made from mem_object");
     Ok(flags)
 }
 

@@ -8,6 +8,7 @@ mod flags;
 mod image;
 mod mapping;
 mod storage;
+mod svm;
 mod transfer;
 
 use std::sync::{Arc, Weak};
@@ -19,6 +20,8 @@ pub use image::{ImageDesc, ImageFormat, ImageInfo, ImageKind};
 pub(crate) use mapping::MappedRegion;
 pub use mapping::Mapping;
 pub(crate) use storage::Address;
+pub(crate) use svm::SharedMemory;
+pub use svm::SvmFlags;
 pub(crate) use transfer::{Source, Transfer};
 
 use crate::check::Shadow;
@@ -54,6 +57,10 @@ enum Backing {
     Host(Address),
     /// The device's copy, and the host's: its own memory, or an allocation.
     Separate(Allocation, Box<Backing>),
+    /// An allocation of shared virtual memory.
+    Svm(Allocation, SvmFlags),
+    /// The host's memory, where it lies in such an allocation.
+    InSvm(Memory, Address),
     View {
         parent: Memory,
         offset: usize,
@@ -75,8 +82,10 @@ impl Backing {
 
     fn data(&self) -> Address {
         match self {
-            Self::Own(allocation) | Self::Separate(allocation, _) => allocation.data,
-            Self::Host(host) => *host,
+            Self::Own(allocation) | Self::Svm(allocation, _) | Self::Separate(allocation, _) => {
+                allocation.data
+            }
+            Self::Host(host) | Self::InSvm(_, host) => *host,
             Self::View { parent, offset } => parent.0.data.offset(*offset),
         }
     }
@@ -132,7 +141,18 @@ impl Memory {
             InvalidBufferSize,
             "size is {size}, not from 1 to {limit}"
         );
-        let buffer = Self::assemble(context, flags, Backing::new(flags, size, host)?, size, None);
+        let allocation = if host.is_null() { None } else { context.allocation_at(host) };
+        let room = allocation.as_ref().map_or(size, |allocation| allocation.bytes_from(host));
+        ensure!(
+            size <= room,
+            InvalidBufferSize,
+            "size is {size}, but the allocation at host_ptr has only {room} bytes"
+        );
+        let backing = match allocation.filter(|_| flags.contains(MemFlags::USE_HOST_PTR)) {
+            Some(allocation) => Backing::InSvm(allocation, Address(host)),
+            None => Backing::new(flags, size, host)?,
+        };
+        let buffer = Self::assemble(context, flags, backing, size, None);
         if !host.is_null() && host != buffer.as_ptr() {
             // SAFETY: the caller vouches for `host`, and the new buffer has `size` bytes of its own.
             unsafe { std::ptr::copy_nonoverlapping(host, buffer.as_ptr(), size) };
@@ -170,7 +190,9 @@ impl Memory {
     ) -> Self {
         let (context, data, host_view) = (context.clone(), backing.data(), backing.host_view());
         let shadow = match &backing {
-            Backing::View { parent, .. } => parent.0.shadow.clone(),
+            Backing::View { parent, .. } | Backing::InSvm(parent, _) => parent.0.shadow.clone(),
+            // It is written through plain pointers, which the checker does not see.
+            Backing::Svm(..) => Shadow::of_object("SVM allocation", data, size, true),
             _ => {
                 let initialised = flags.intersects(MemFlags::USE_HOST_PTR | MemFlags::COPY_HOST_PTR);
                 Shadow::of_object(if image.is_some() { "image" } else { "buffer" }, data, size, initialised)
@@ -216,7 +238,7 @@ impl Memory {
         if self.flags().contains(MemFlags::USE_HOST_PTR) { self.0.host_view.0 } else { std::ptr::null_mut() }
     }
 
-    /// The buffer that this sub-buffer or image was made from.
+    /// The object that this sub-buffer or image was made from.
     pub fn parent(&self) -> Option<&Memory> {
         match &self.0.backing {
             Backing::View { parent, .. } => Some(parent),
@@ -276,7 +298,15 @@ impl Memory {
 
     /// Whether both are the same object or views of it.
     pub(crate) fn shares_storage_with(&self, other: &Self) -> bool {
-        let root = |memory| std::iter::successors(Some(memory), |memory: &&Self| memory.parent()).last();
-        root(self) == root(other)
+        self.root() == other.root()
+    }
+
+    /// The object that owns the storage.
+    fn root(&self) -> &Self {
+        let mut root = self;
+        while let Backing::View { parent, .. } | Backing::InSvm(parent, _) = &root.0.backing {
+            root = parent;
+        }
+        root
     }
 }

@@ -8,7 +8,7 @@ use std::ptr;
 use crate::limits::BASE_ALIGNMENT;
 use crate::{Result, ensure, shake};
 
-const HUGE_PAGE: usize = 2 << 20;
+pub(super) const HUGE_PAGE: usize = 2 << 20;
 
 /// Large allocations start at different offsets in their first page. If all were page-aligned, the same
 /// index of every buffer would compete for one cache set, and loads would falsely depend on stores.
@@ -44,7 +44,16 @@ enum Source {
 impl Allocation {
     /// Allocates `size` bytes, which must be within the device's limit.
     pub(super) fn new(size: usize) -> Result<Self> {
-        let allocation = if size < HUGE_PAGE { Self::from_heap(size) } else { Self::from_pages(size) };
+        Self::aligned(size, BASE_ALIGNMENT)
+    }
+
+    /// The same at a multiple of `alignment`, a power of two from the base alignment to [`HUGE_PAGE`].
+    pub(super) fn aligned(size: usize, alignment: usize) -> Result<Self> {
+        let allocation = if size < HUGE_PAGE {
+            Self::from_heap(size, alignment)
+        } else {
+            Self::from_pages(size, alignment)
+        };
         ensure!(!allocation.data.0.is_null(), MemObjectAllocationFailure, "the system refused {size} bytes");
         if let Some(junk) = shake::junk() {
             // SAFETY: the allocation is new and has `size` bytes.
@@ -53,17 +62,17 @@ impl Allocation {
         Ok(allocation)
     }
 
-    fn from_heap(size: usize) -> Self {
-        let layout = Layout::from_size_align(size.max(1).next_multiple_of(BASE_ALIGNMENT), BASE_ALIGNMENT)
+    fn from_heap(size: usize, alignment: usize) -> Self {
+        let layout = Layout::from_size_align(size.max(1).next_multiple_of(BASE_ALIGNMENT), alignment)
             .expect("the size is small and the alignment a power of two");
         // SAFETY: the layout's size is not zero.
         Self { data: Address(unsafe { alloc::alloc_zeroed(layout) }), source: Source::Heap(layout) }
     }
 
-    fn from_pages(size: usize) -> Self {
+    fn from_pages(size: usize, alignment: usize) -> Self {
         use std::sync::atomic::{AtomicUsize, Ordering};
         static NEXT_OFFSET: AtomicUsize = AtomicUsize::new(0);
-        let stagger = NEXT_OFFSET.fetch_add(STAGGER, Ordering::Relaxed) % PAGE;
+        let stagger = NEXT_OFFSET.fetch_add(STAGGER, Ordering::Relaxed) % PAGE / alignment * alignment;
         let length = size + HUGE_PAGE + PAGE;
         let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
         // SAFETY: a new anonymous mapping aliases nothing.

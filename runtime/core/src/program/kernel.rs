@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use oxalis_driver::image::channel_order;
 use oxalis_driver::{Access, ArgKind, KernelArg, KernelInfo};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::Program;
-use crate::memory::WeakMemory;
+use crate::memory::{Address, WeakMemory};
 use crate::observe::KernelLabel;
 use crate::{Code, Error, ImageKind, MemFlags, Memory, Result, Sampler, bail, ensure};
 
@@ -20,6 +21,8 @@ pub enum Arg<'a> {
     Local(usize),
     /// A buffer or image, or a null pointer. The kernel does not keep it alive; a launch does.
     Memory(Option<&'a Memory>),
+    /// An address in shared virtual memory, which is any of the host's, for a `global` or `constant` pointer.
+    Pointer(*mut u8),
     /// A sampler.
     Sampler(&'a Sampler),
 }
@@ -31,7 +34,7 @@ pub enum ArgClass {
     Value,
     /// [`Arg::Local`]
     Local,
-    /// [`Arg::Memory`]
+    /// [`Arg::Memory`], or for a pointer also [`Arg::Pointer`]
     Memory,
     /// [`Arg::Sampler`]
     Sampler,
@@ -44,6 +47,7 @@ pub(super) enum Bound {
     Value(SmallVec<[u8; 32]>),
     Local(usize),
     Memory(WeakMemory),
+    Pointer(Address),
     Null,
     Sampler(u32),
 }
@@ -204,9 +208,13 @@ impl Kernel {
                 }
                 Ok(Bound::Value(SmallVec::from_slice(bytes)))
             }
-            (ArgKind::Local, Arg::Local(0)) => refuse(Code::InvalidArgSize, "cannot have a size of zero"),
             (ArgKind::Local, Arg::Local(size)) => Ok(Bound::Local(size)),
             (ArgKind::Global | ArgKind::Constant, Arg::Memory(None)) => Ok(Bound::Null),
+            (ArgKind::Global | ArgKind::Constant, Arg::Pointer(pointer)) => {
+                self.program().context().declare_svm_use();
+                Ok(if pointer.is_null() { Bound::Null } else { Bound::Pointer(Address(pointer)) })
+            }
+            (_, Arg::Pointer(_)) => refuse(Code::InvalidArgValue, "is not a global or constant pointer"),
             (ArgKind::Global | ArgKind::Constant, Arg::Memory(Some(buffer))) => match buffer.image_info() {
                 None => Ok(Bound::Memory(buffer.downgrade())),
                 Some(_) => refuse(Code::InvalidMemObject, "needs a buffer, not an image"),
@@ -231,16 +239,21 @@ impl Kernel {
 
 /// Whether `memory` is an image, and not plainly of another type than a parameter's, which a typedef may hide.
 fn fits(memory: &Memory, type_name: &str) -> bool {
-    const TYPES: [(&str, ImageKind); 6] = [
+    const TYPES: [(&str, ImageKind); 8] = [
         ("image1d_t", ImageKind::Image1D),
         ("image1d_buffer_t", ImageKind::Image1DBuffer),
         ("image1d_array_t", ImageKind::Image1DArray),
         ("image2d_t", ImageKind::Image2D),
         ("image2d_array_t", ImageKind::Image2DArray),
+        ("image2d_depth_t", ImageKind::Image2D),
+        ("image2d_array_depth_t", ImageKind::Image2DArray),
         ("image3d_t", ImageKind::Image3D),
     ];
     let declared = TYPES.iter().find(|(name, _)| *name == type_name);
-    memory.image_info().is_some_and(|info| declared.is_none_or(|(_, kind)| *kind == info.desc.kind))
+    memory.image_info().is_some_and(|info| {
+        let has_order = |name: &str| !name.ends_with("depth_t") || info.format.order == channel_order::DEPTH;
+        declared.is_none_or(|(name, kind)| *kind == info.desc.kind && has_order(name))
+    })
 }
 
 /// The local memory that a kernel declares and that its arguments ask for.

@@ -11,7 +11,7 @@ use crate::check::{self, CheckedLaunch, Classes, Operand, Plan};
 use crate::limits::{LOCAL_MEMORY_BYTES, MAX_WORK_GROUP_SIZE};
 use crate::observe::{self, Activity, Subject};
 use crate::scheduler::Work;
-use crate::{Code, Device, Error, Memory, Result, bail, ensure};
+use crate::{Code, Context, Device, Error, Memory, Queue, Result, SvmFlags, bail, ensure};
 
 /// A cautious figure for the instructions of work-items that a thread runs in a nanosecond.
 const INSTRUCTIONS_PER_NANO: u64 = 16;
@@ -25,7 +25,8 @@ pub struct WorkSize {
     pub offset: [usize; 3],
     /// The number of work-items. If one is zero, the command runs nothing.
     pub global: [usize; 3],
-    /// The size of a work-group, which must divide `global`; `None` lets the compiler choose.
+    /// The size of a work-group, or `None` to let the compiler choose. It must divide `global`, unless the
+    /// program allows non-uniform work-groups.
     pub local: Option<[usize; 3]>,
 }
 
@@ -60,6 +61,11 @@ impl WorkSize {
         );
         let local =
             self.local.map(|local| padded(&local[..dimensions], 1)).or(kernel.signature.required_local_size);
+        ensure!(
+            local.is_none_or(|local| !local.contains(&0)),
+            InvalidWorkGroupSize,
+            "local_work_size has a side of zero"
+        );
         if let Some(local) = local.filter(|_| !global.contains(&0)) {
             check_local_size(local, global, kernel)?;
         }
@@ -91,15 +97,17 @@ fn check_local_size(local: [usize; 3], global: [usize; 3], kernel: &KernelInfo) 
         );
     }
     ensure!(
-        (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
+        kernel.non_uniform || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
         InvalidWorkGroupSize,
-        "the work-group size {local:?} does not divide global_work_size {global:?}"
+        "the work-group size {local:?} does not divide global_work_size {global:?}, as it must before -cl-std=CL2.0 \
+         and with -cl-uniform-work-group-size"
     );
     Ok(())
 }
 
 type MaybeWork = Option<Box<dyn Work>>;
-type Objects = SmallVec<[Memory; 6]>;
+/// For each argument that is an object or a pointer, in order: the object, or the allocation that it points into.
+type Objects = SmallVec<[Option<Memory>; 6]>;
 
 pub(crate) struct KernelWork {
     pub(crate) launch: Launch,
@@ -125,6 +133,21 @@ impl Work for KernelWork {
 }
 
 impl Kernel {
+    /// The local size that a launch on `queue` would have, with the arguments as they are set now.
+    pub fn suggested_local_size(&self, queue: &Queue, size: &WorkSize) -> Result<[usize; 3]> {
+        let (context, device) = (self.program().context(), queue.device());
+        ensure!(context == queue.context(), InvalidContext, "kernel is not of the queue's context");
+        let code = &self.compiled_for(device)?.code;
+        live_objects(context, code.info(), &self.0.args.lock())?;
+        let range = WorkSize { local: None, ..*size }.check(code.info())?;
+        ensure!(
+            !range.global.contains(&0),
+            InvalidGlobalWorkSize,
+            "global_work_size is NULL or has a side of zero"
+        );
+        Ok(code.local_size(&range, device.compute_units() as usize))
+    }
+
     /// Checks a launch, captures the arguments and generates code if there is none yet. An empty one has no work.
     ///
     /// # Safety
@@ -137,7 +160,7 @@ impl Kernel {
     ) -> Result<(MaybeWork, impl FnOnce() -> Subject + use<'_>)> {
         let Compiled { code, label } = self.compiled_for(device)?;
         let args = self.0.args.lock();
-        let objects = live_objects(code.info(), &args)?;
+        let objects = live_objects(self.program().context(), code.info(), &args)?;
         let range = size.check(code.info())?;
         let needed = local_bytes(code.info(), &args);
         ensure!(
@@ -183,42 +206,52 @@ impl Kernel {
 }
 
 /// Checks that every argument is set, and takes hold of the memory objects among them.
-fn live_objects(kernel: &KernelInfo, args: &[Bound]) -> Result<Objects> {
+fn live_objects(context: &Context, kernel: &KernelInfo, args: &[Bound]) -> Result<Objects> {
     let mut objects = Objects::new();
     for (index, arg) in args.iter().enumerate() {
         match arg {
             Bound::Unset => bail!(InvalidKernelArgs, "argument {index} of kernel {} is not set", kernel.name),
             Bound::Memory(memory) => match memory.upgrade() {
-                Some(memory) => objects.push(memory),
+                Some(memory) => objects.push(Some(memory)),
                 None => {
                     bail!(InvalidKernelArgs, "argument {index} of kernel {} has been released", kernel.name)
                 }
             },
+            Bound::Pointer(address) => objects.push(context.allocation_at(address.0)),
             _ => {}
         }
     }
     Ok(objects)
 }
 
-fn operands(kernel: &KernelInfo, args: &[Bound], objects: &[Memory]) -> Vec<Operand> {
-    let indices = (0..args.len()).filter(|&index| matches!(args[index], Bound::Memory(_)));
-    let name = |index: usize| kernel.signature.args[index].name.clone();
-    indices
-        .zip(objects)
-        .map(|(index, memory)| Operand { index, name: name(index), memory: memory.clone() })
-        .collect()
+/// The objects whose use the checker follows. Where atomics may order commands, their events need not.
+fn operands(kernel: &KernelInfo, args: &[Bound], objects: &Objects) -> Vec<Operand> {
+    let indices =
+        (0..args.len()).filter(|&index| matches!(args[index], Bound::Memory(_) | Bound::Pointer(_)));
+    let has_atomics =
+        |memory: &Memory| memory.svm_flags().is_some_and(|flags| flags.contains(SvmFlags::ATOMICS));
+    let operand = |(index, memory): (usize, &Option<Memory>)| {
+        let memory = memory.clone().filter(|memory| !has_atomics(memory))?;
+        Some(Operand { index, name: kernel.signature.args[index].name.clone(), memory })
+    };
+    indices.zip(objects).filter_map(operand).collect()
 }
 
-fn arguments<'a>(args: &'a [Bound], objects: &'a [Memory]) -> impl Iterator<Item = Argument<'a>> {
+fn arguments<'a>(args: &'a [Bound], objects: &'a Objects) -> impl Iterator<Item = Argument<'a>> {
     let mut objects = objects.iter();
+    let mut next_object = move || objects.next().and_then(Option::as_ref);
     args.iter().map(move |arg| match arg {
         Bound::Value(bytes) => Argument::Bytes(bytes),
         Bound::Local(size) => Argument::Local(*size),
         Bound::Sampler(bits) => Argument::Sampler(*bits),
         Bound::Null | Bound::Unset => Argument::Buffer(std::ptr::null_mut(), 0),
         Bound::Memory(_) => {
-            let memory = objects.next().expect("there is an object for each such argument");
+            let memory = next_object().expect("there is an object for each such argument");
             memory.descriptor().map_or(Argument::Buffer(memory.as_ptr(), memory.size()), Argument::Image)
+        }
+        Bound::Pointer(address) => {
+            let allocation = next_object().map(|allocation| (allocation.as_ptr(), allocation.size()));
+            Argument::Shared { address: address.0, allocation }
         }
     })
 }

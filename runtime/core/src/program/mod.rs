@@ -1,4 +1,4 @@
-//! Programs: source or binaries, and the state of their build for each device.
+//! Programs: source, SPIR-V or binaries, and the state of their build for each device.
 //!
 //! All devices run the same code, so one call of the compiler serves every device that it names. Building is
 //! synchronous, and holds no lock while the compiler runs.
@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 pub use kernel::{Arg, ArgClass, Kernel};
 pub(crate) use launch::KernelWork;
 pub use launch::WorkSize;
-use oxalis_driver::{Binary, BinaryKind, BuildError, BuildErrorKind, Built, Compiler};
+use oxalis_driver::{Binary, BinaryKind, BuildError, BuildErrorKind, Built, Compiler, Il};
 use parking_lot::Mutex;
 
 use crate::observe::{Activity, Span};
@@ -91,7 +91,7 @@ fn compiler() -> &'static Compiler {
     })
 }
 
-/// OpenCL C source or a binary, and what has been built from it. Clones refer to the same program.
+/// OpenCL C source, SPIR-V or a binary, and what has been built from it. Clones refer to the same program.
 #[derive(Clone)]
 pub struct Program(Arc<Inner>);
 
@@ -106,6 +106,8 @@ struct Inner {
 
 enum Origin {
     Source(Vec<u8>),
+    /// With the specialisation constants for the next build.
+    Il(Mutex<Il>),
     /// One for each device.
     Binaries(Vec<Arc<Binary>>),
     Link,
@@ -147,6 +149,36 @@ impl Program {
         Self::new(context, context.devices().to_vec(), Origin::Source(source.into()))
     }
 
+    /// A program of a SPIR-V module, for all of the context's devices.
+    pub fn with_il(context: &Context, module: &[u8]) -> Result<Self> {
+        let il = Il::new(module)
+            .map_err(|problem| Error::new(Code::InvalidValue, format!("il is not usable: {problem}")))?;
+        Ok(Self::new(context, context.devices().to_vec(), Origin::Il(Mutex::new(il))))
+    }
+
+    /// The size of the module's specialisation constant with this identifier. A boolean has one byte.
+    pub fn constant_size(&self, id: u32) -> Result<usize> {
+        let Some(size) = self.specialisable()?.lock().constant_size(id) else {
+            bail!(InvalidSpecId, "spec_id {id} is not a specialisation constant of the module")
+        };
+        Ok(size)
+    }
+
+    /// Sets a specialisation constant for later builds and compilations.
+    pub fn specialize(&self, id: u32, value: &[u8]) -> Result<()> {
+        let (size, given) = (self.constant_size(id)?, value.len());
+        ensure!(given == size, InvalidValue, "spec_size is {given}, but constant {id} has {size} bytes");
+        self.specialisable()?.lock().specialize(id, value);
+        Ok(())
+    }
+
+    fn specialisable(&self) -> Result<&Mutex<Il>> {
+        match &self.0.origin {
+            Origin::Il(il) => Ok(il),
+            _ => bail!(InvalidProgram, "program was not made from an intermediate language"),
+        }
+    }
+
     /// A program of the bytes that [`binary`](Self::binary) gave, in this or an earlier version of Oxalis.
     pub fn with_binaries(context: &Context, binaries: &[(Device, &[u8])]) -> Result<Self> {
         ensure!(!binaries.is_empty(), InvalidValue, "the list of binaries is empty");
@@ -172,6 +204,10 @@ impl Program {
         let slots = positions(devices, self.devices(), "program")?;
         match &self.0.origin {
             Origin::Source(source) => self.run(&BUILD, &slots, options, || compiler().build(source, options)),
+            Origin::Il(il) => {
+                let il = il.lock().clone();
+                self.run(&BUILD, &slots, options, || compiler().build_il(&il, options))
+            }
             Origin::Binaries(binaries) => slots.iter().try_for_each(|&slot| {
                 self.run(&BUILD, &[slot], options, || compiler().rebuild(&binaries[slot], options))
             }),
@@ -179,11 +215,14 @@ impl Program {
         }
     }
 
-    /// Compiles the source into an object. `#include` finds the named `headers` before any file.
+    /// Compiles the source or SPIR-V into an object. `#include` finds the named `headers` before any file.
     pub fn compile(&self, devices: &[Device], options: &str, headers: &[(&str, &Program)]) -> Result<()> {
         let slots = positions(devices, self.devices(), "program")?;
+        if let Some(il) = self.il() {
+            return self.run(&COMPILE, &slots, options, || compiler().compile_il(&il, options));
+        }
         let Some(source) = self.source() else {
-            bail!(InvalidOperation, "the program has no source to compile")
+            bail!(InvalidOperation, "the program has no source or intermediate language to compile")
         };
         let mut texts = Vec::new();
         for &(name, header) in headers {
@@ -292,6 +331,21 @@ impl Program {
             Origin::Source(source) => Some(source),
             _ => None,
         }
+    }
+
+    /// The module, if it was made from SPIR-V.
+    pub fn il(&self) -> Option<Il> {
+        match &self.0.origin {
+            Origin::Il(il) => Some(il.lock().clone()),
+            _ => None,
+        }
+    }
+
+    /// The bytes of the variables in `global` memory that the executable for a device has; zero without one.
+    pub fn global_variable_size(&self, device: &Device) -> u64 {
+        self.build_for(device)
+            .and_then(|build| Some(build.executable()?.global_variable_bytes()))
+            .unwrap_or(0)
     }
 
     /// The last build, compilation or link for a device.

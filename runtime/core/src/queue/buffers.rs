@@ -237,7 +237,7 @@ impl Enqueue<'_> {
         self.transfer(command, unsafe { Transfer::new(source, block, [None, Some(memory)]) })
     }
 
-    fn transfer(self, command: CommandType, transfer: Transfer) -> Result<Event> {
+    pub(super) fn transfer(self, command: CommandType, transfer: Transfer) -> Result<Event> {
         self.plan.iter().for_each(|plan| plan.transfers(&transfer, self.blocking));
         let bytes = transfer.bytes() as u64;
         self.submit(command, Some(Box::new(transfer)), || Subject::Transfer { bytes })
@@ -245,7 +245,7 @@ impl Enqueue<'_> {
 }
 
 /// The work of mapping or unmapping `memory`, which seldom needs a transfer.
-fn or_hold(transfer: Option<Transfer>, memory: &Memory) -> Box<dyn Work> {
+pub(super) fn or_hold(transfer: Option<Transfer>, memory: &Memory) -> Box<dyn Work> {
     match transfer {
         Some(transfer) => Box::new(transfer),
         None => Box::new(Hold(memory.clone())),

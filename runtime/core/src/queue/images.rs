@@ -2,7 +2,7 @@
 
 use super::Enqueue;
 use crate::memory::{Address, Block};
-use crate::{CommandType, Event, MapFlags, Mapping, Memory, Result, ensure};
+use crate::{CommandType, Event, ImageKind, MapFlags, Mapping, Memory, Result, ensure};
 
 impl Enqueue<'_> {
     /// Copies a region to the host, whose pitches are zero if it has no gaps.
@@ -124,7 +124,12 @@ fn pair(
 ) -> Result<(Block, Block)> {
     buffer.expect_buffer("the buffer")?;
     let in_image = image.pixels("the image", origin, region)?.block;
-    ensure!(image.parent() != Some(buffer), InvalidMemObject, "the image was made from the same buffer");
+    let is_line = image.image_info().is_some_and(|info| info.desc.kind == ImageKind::Image1DBuffer);
+    ensure!(
+        !is_line || image.parent() != Some(buffer),
+        InvalidMemObject,
+        "the image was made from the same buffer"
+    );
     let start = buffer.line("the buffer", offset, in_image.bytes())?.start;
     Ok((in_image, Block::packed(start, in_image.size)))
 }
