@@ -3,12 +3,11 @@
 @ Q=global_id,local_id,group_id,global_offset
 size_t get_$Q(uint d) { return d == 0 ? __ir_$Q(0) : d == 1 ? __ir_$Q(1) : d == 2 ? __ir_$Q(2) : 0ul; }
 
-@ Q=global_size,local_size,num_groups
+@ Q=global_size,local_size,enqueued_local_size,num_groups
 size_t get_$Q(uint d) { return d == 0 ? __ir_$Q(0) : d == 1 ? __ir_$Q(1) : d == 2 ? __ir_$Q(2) : 1ul; }
 
 @
 uint get_work_dim() { return __ir_work_dim(); }
-size_t get_enqueued_local_size(uint d) { return get_local_size(d); }
 
 size_t get_global_linear_id() {
     size_t x = __ir_global_id(0) - __ir_global_offset(0);

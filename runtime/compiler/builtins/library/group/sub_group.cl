@@ -1,0 +1,80 @@
+// Reductions and scans over a sub-group. Operands are combined in a fixed order, the same on every engine.
+
+// The exchanges give zero bits for a work-item that is not active, so values travel as their difference from `absent`.
+@ E=integer,floating
+$E8 __values_or($E x, $E absent) { return __combine_xor(__ir_sub_group_values(__combine_xor(x, absent)), ($E8)(absent)); }
+
+$E __shuffle_or($E x, uint index, $E absent) {
+    return __combine_xor(__ir_sub_group_shuffle(__combine_xor(x, absent), index), absent);
+}
+
+// The element at the work-item's own place.
+$E __own($E8 v) {
+    uint id = get_sub_group_local_id();
+    $E even = id & 4u ? (id & 2u ? v.s6 : v.s4) : (id & 2u ? v.s2 : v.s0);
+    $E odd = id & 4u ? (id & 2u ? v.s7 : v.s5) : (id & 2u ? v.s3 : v.s1);
+    return id & 1u ? odd : even;
+}
+
+@ E=integer,floating F=add,mul,min,max,and,or,xor
+$E __reduce_$F($E x) {
+    $E8 v = __values_or(x, __identity_$F(x));
+    $E4 four = __combine_$F(v.lo, v.hi);
+    $E2 two = __combine_$F(four.lo, four.hi);
+    return __combine_$F(two.lo, two.hi);
+}
+
+$E __clustered_reduce_$F($E x, uint size) {
+    if (size == 1u) return x;
+    if (size == 2u) return __combine_$F(x, __shuffle_or(x, get_sub_group_local_id() ^ 1u, __identity_$F(x)));
+    if (size != 4u) return __reduce_$F(x);
+    $E8 v = __values_or(x, __identity_$F(x));
+    $E4 pairs = __combine_$F(v.even, v.odd);
+    $E2 halves = __combine_$F(pairs.even, pairs.odd);
+    return get_sub_group_local_id() < 4u ? halves.lo : halves.hi;
+}
+
+// When every work-item is active, each can pass its partial result on.
+$E __scan_step_$F($E x, uint distance) {
+    uint id = get_sub_group_local_id();
+    $E before = __ir_sub_group_shuffle(x, id - distance);
+    return id >= distance ? __combine_$F(before, x) : x;
+}
+
+$E __scan_inclusive_$F($E x) { return __scan_step_$F(__scan_step_$F(__scan_step_$F(x, 1u), 2u), 4u); }
+
+$E __scan_exclusive_$F($E x) {
+    uint id = get_sub_group_local_id();
+    $E before = __ir_sub_group_shuffle(__scan_inclusive_$F(x), id - 1u);
+    return id != 0u ? before : __identity_$F(x);
+}
+
+// The same steps on a vector of all the values, for when some are not.
+$E8 __prefixes_$F($E x) {
+    $E identity = __identity_$F(x);
+    $E8 v = __values_or(x, identity);
+    v = __combine_$F(($E8)(identity, v.s012, v.s3456), v);
+    v = __combine_$F(($E8)(identity, identity, v.s01, v.s2345), v);
+    return __combine_$F(($E8)(($E4)(identity), v.lo), v);
+}
+
+$E __non_uniform_reduce_$F($E x) { return __reduce_$F(x); }
+$E __non_uniform_scan_inclusive_$F($E x) { return __own(__prefixes_$F(x)); }
+
+$E __non_uniform_scan_exclusive_$F($E x) {
+    $E8 v = __prefixes_$F(x);
+    return __own(($E8)(__identity_$F(x), v.s012, v.s3456));
+}
+
+@ E=integer,floating K=reduce,scan_inclusive,scan_exclusive F=add,min,max
+$E sub_group_$K_$F($E x) { return __$K_$F(x); }
+
+@ E=integer,floating K=reduce,scan_inclusive,scan_exclusive F=add,mul,min,max
+$E sub_group_non_uniform_$K_$F($E x) { return __non_uniform_$K_$F(x); }
+$E sub_group_clustered_reduce_$F($E x, uint size) { return __clustered_reduce_$F(x, size); }
+
+@ E=integer K=reduce,scan_inclusive,scan_exclusive F=and,or,xor
+$E sub_group_non_uniform_$K_$F($E x) { return __non_uniform_$K_$F(x); }
+$E sub_group_clustered_reduce_$F($E x, uint size) { return __clustered_reduce_$F(x, size); }
+int sub_group_non_uniform_$K_logical_$F(int predicate) { return __non_uniform_$K_$F(predicate != 0) & 1; }
+int sub_group_clustered_reduce_logical_$F(int predicate, uint size) { return __clustered_reduce_$F(predicate != 0, size); }
