@@ -1,8 +1,10 @@
 //! Internal to Oxalis: the Rust functions that kernels call, and the data they share with the runtime.
 
+mod clock;
 pub mod enqueue;
 pub mod image;
 mod maths;
+pub mod pipe;
 pub mod printf;
 
 /// Every host function takes and returns raw bits, so both engines call all of them the same way.
@@ -40,6 +42,12 @@ pub static FUNCTIONS: &[Function] = &[
     Function { name: "device_set_user_event_status", pure: false, entry: enqueue::set_user_event_status },
     Function { name: "device_count_references", pure: false, entry: enqueue::count_references },
     Function { name: "device_capture_times", pure: false, entry: enqueue::capture_times },
+    Function { name: "clock", pure: false, entry: clock::read },
+    Function { name: "pipe_reserve", pure: false, entry: pipe::reserve },
+    Function { name: "pipe_commit", pure: false, entry: pipe::commit },
+    Function { name: "pipe_packet", pure: false, entry: pipe::packet },
+    Function { name: "pipe_length", pure: false, entry: pipe::length },
+    Function { name: "pipe_capacity", pure: false, entry: pipe::capacity },
 ];
 
 /// Lets instrumented code reach the runtime: calls the [`Entry`] at `entry` with the same arguments.
