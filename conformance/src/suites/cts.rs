@@ -13,16 +13,17 @@ use crate::outcome::Status;
 use crate::select::Selection;
 
 const QUICK_LIST: &str = "opencl_conformance_tests_quick.csv";
-/// Suites of the core specification that the quick list leaves out.
+/// Suites and sub-tests that the quick list leaves out.
 const BEYOND_QUICK: &str = "
 Conversions,conversions/test_conversions
+Integer Functions,integer_ops/test_integer_ops extended_bit_ops_* popcount*
 Vectors,vectors/test_vectors
 Multiple Device Context,multiple_device_context/test_multiples";
 
 #[derive(Args)]
 #[group(skip)]
 pub struct Options {
-    /// A test list in the CTS's CSV form [default: its quick list, with conversions, vectors and
+    /// A test list in the CTS's CSV form [default: its quick list, with conversions, vectors, bit operations and
     /// multiple_device_context]
     #[arg(long, value_name = "FILE")]
     cts_list: Option<PathBuf>,

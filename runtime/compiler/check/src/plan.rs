@@ -56,6 +56,8 @@ pub struct Site {
     pub bytes: u32,
     pub align: u32,
     pub volatile: bool,
+    /// It may tell the work-item that another is done.
+    pub acquires: bool,
 }
 
 /// The bounds of an object, for one thread.

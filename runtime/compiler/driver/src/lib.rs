@@ -34,7 +34,7 @@ pub use kernel::Kernel;
 pub use launch::{Argument, Launch, NdRange, OutOfMemory};
 pub use link::MAX_PROGRAM_DATA_BYTES;
 pub use oxalis_clc::{EXTENSIONS, FEATURES};
-pub use oxalis_host::{enqueue, image};
+pub use oxalis_host::{enqueue, image, pipe};
 pub use oxalis_ir::abi::{MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE};
 pub use oxalis_ir::{Access, ArgKind, KernelArg, KernelSignature};
 

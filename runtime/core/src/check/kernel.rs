@@ -37,13 +37,19 @@ pub(crate) struct CheckedLaunch {
     work: KernelWork,
     operands: Vec<Operand>,
     plan: Option<Arc<Plan>>,
+    /// Whether pointers in memory may lead to shared virtual memory.
+    shares_memory: bool,
     /// Made when the command starts, since earlier commands decide which bytes are initialised.
     monitor: OnceLock<Result<Monitor, OutOfMemory>>,
 }
 
 impl CheckedLaunch {
     pub(crate) fn new(work: KernelWork, operands: Vec<Operand>, plan: Option<Arc<Plan>>) -> Self {
-        Self { work, operands, plan, monitor: OnceLock::new() }
+        Self { work, operands, plan, shares_memory: false, monitor: OnceLock::new() }
+    }
+
+    pub(crate) fn sharing_memory(self, shares_memory: bool) -> Self {
+        Self { shares_memory, ..self }
     }
 
     fn watch(&self) -> Result<Monitor, OutOfMemory> {
@@ -56,7 +62,7 @@ impl CheckedLaunch {
                 .map(|shadow| shadow.initialised(memory.addresses()))
                 .unwrap_or_default(),
         });
-        self.work.launch.monitor(&watched.collect::<Vec<_>>(), false, Box::new(report))
+        self.work.launch.monitor(&watched.collect::<Vec<_>>(), self.shares_memory, Box::new(report))
     }
 
     fn note_footprint(&self, plan: &Plan, Footprint { arg, read, written }: Footprint) {

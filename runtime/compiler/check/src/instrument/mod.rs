@@ -3,6 +3,7 @@
 //! Each function gains the context as a parameter. Each callee also gains its caller's stamp, and a record for each
 //! of its pointers.
 
+mod acquire;
 mod bounds;
 mod provenance;
 mod tracking;
@@ -14,7 +15,7 @@ use oxalis_ir::{
     ArgKind, Block, Builder, FuncId, Function, Inst, KernelArg, Linkage, Loc, Mem, Module, Op, Space,
     SubGroupOp, Terminator, Type, Value,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Checks;
 use crate::plan::{Action, Context, Object, Plan, Site};
@@ -42,10 +43,14 @@ pub fn instrument(module: &mut Module, kernel: FuncId, checks: Checks, interior:
         objects,
         sites: Vec::new(),
     };
+    let has_atomics = acquire::has_atomics(module);
     for id in module.functions.ids() {
         let function = &mut module.functions[id];
         if function.linkage != Linkage::Imported {
-            Instrumenter::new(function, id == kernel, &mut plan, &module.files, first_variable).run();
+            let acquiring =
+                if has_atomics { acquire::acquiring_accesses(function) } else { FxHashSet::default() };
+            Instrumenter::new(function, id == kernel, &mut plan, &module.files, first_variable, acquiring)
+                .run();
         }
     }
     let context = KernelArg {
@@ -138,6 +143,7 @@ struct Instrumenter<'a> {
     starts: FxHashMap<Value, usize>,
     /// The stamp that a callee is given.
     given_stamp: Option<Value>,
+    acquiring: FxHashSet<Value>,
 }
 
 impl<'a> Instrumenter<'a> {
@@ -147,13 +153,26 @@ impl<'a> Instrumenter<'a> {
         plan: &'a mut Plan,
         files: &'a [String],
         first_variable: usize,
+        acquiring: FxHashSet<Value>,
     ) -> Self {
         let stamp = function.add_slot(8, 8);
         let context = function.add_inst(Op::Param, Type::PTR, &[], Loc::default());
         let given_stamp = (!is_kernel).then(|| function.add_inst(Op::Param, Type::I64, &[], Loc::default()));
         let code = Builder::new(function, Function::ENTRY);
         let (records, starts) = Default::default();
-        Self { code, plan, files, is_kernel, first_variable, context, stamp, records, starts, given_stamp }
+        Self {
+            code,
+            plan,
+            files,
+            is_kernel,
+            first_variable,
+            context,
+            stamp,
+            records,
+            starts,
+            given_stamp,
+            acquiring,
+        }
     }
 
     fn run(mut self) {
@@ -224,6 +243,7 @@ impl<'a> Instrumenter<'a> {
         let mut checked = Vec::new();
         for access in accesses {
             let (site, target) = (self.site(access.action, access.mem, access.bytes), self.target(access));
+            self.plan.sites[site].acquires = self.acquiring.contains(&value);
             let valid = self.is_valid(&target, access);
             let (go_on, stop) = (self.code.add_block(), self.code.add_block());
             (self.code[go_on].cold, self.code[stop].cold) = (was_cold, true);
@@ -238,7 +258,8 @@ impl<'a> Instrumenter<'a> {
         }
         for (site, target, access) in checked {
             if self.plan.checks.tracks_accesses() && access.mem.space != Space::Private {
-                let loaded = matches!(self.code[value].op, Op::Load(_)).then_some(ty);
+                let loaded = (matches!(self.code[value].op, Op::Load(_)) && !self.acquiring.contains(&value))
+                    .then_some(ty);
                 self.track(site, &target, access, loaded);
             }
         }
@@ -264,7 +285,15 @@ impl<'a> Instrumenter<'a> {
         let loc = if self.code.loc.line == 0 { self.code.function.loc } else { self.code.loc };
         let file = self.files.get(usize::from(loc.file)).map_or("", String::as_str);
         let place = format!("{file}:{}:{}", loc.line, loc.column);
-        self.plan.sites.push(Site { place, action, space, bytes, align: align.into(), volatile });
+        self.plan.sites.push(Site {
+            place,
+            action,
+            space,
+            bytes,
+            align: align.into(),
+            volatile,
+            acquires: false,
+        });
         self.plan.sites.len() - 1
     }
 

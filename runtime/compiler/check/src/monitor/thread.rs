@@ -28,6 +28,8 @@ struct Thread<'m> {
     first_group: u64,
     /// The work-items in the work-group being run, if the kernel has barriers.
     group_size: Cell<u64>,
+    /// The latest work-group to pass an acquiring site, as in a stamp. What it does next may be properly ordered.
+    acquired: Cell<u64>,
     repeats: Cell<u64>,
 }
 
@@ -70,6 +72,7 @@ impl Monitor {
                 diverged: Cell::new(0),
                 first_group: first,
                 group_size: Cell::new(0),
+                acquired: Cell::new(0),
                 repeats: Cell::new(0),
             };
             let table = thread.table();
@@ -204,6 +207,10 @@ impl Thread<'_> {
     fn access(&self, index: usize, stamp: Stamp, extent: usize, offsets: Range<u64>, digest: u64) {
         let monitor = self.monitor;
         let (site, at) = (&monitor.plan.sites[index], &monitor.extents[extent]);
+        let has_acquired = self.acquired.get() == stamp.group();
+        if site.acquires {
+            self.acquired.set(stamp.group());
+        }
         let addresses = at.addresses.start + offsets.start..at.addresses.start + offsets.end;
         let (cells, is_unwritten) = if let Some(region) = at.region {
             let region = &monitor.regions[region];
@@ -236,9 +243,9 @@ impl Thread<'_> {
             self.report(Class::Uninitialised, index, stamp, Event::Unwritten { extent, offset });
         }
         let conflict = cells.and_then(|cells| touch(cells, site, stamp.at(index), digest, at.is_local));
-        if let Some(conflict) =
-            conflict.filter(|conflict| monitor.plan.checks.races && !monitor.may_be_ordered(conflict, stamp))
-        {
+        if let Some(conflict) = conflict.filter(|conflict| {
+            monitor.plan.checks.races && !has_acquired && !monitor.may_be_ordered(conflict, stamp)
+        }) {
             self.report(Class::Race, index, stamp, Event::Race { extent, offset, conflict });
         }
     }

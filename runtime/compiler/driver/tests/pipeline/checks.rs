@@ -7,6 +7,8 @@ use oxalis_driver::{Argument, Compiler, Config, Engine, NdRange};
 
 const ALL: Checks =
     Checks { memory: true, races: true, barriers: true, uninitialised: true, footprints: true };
+/// Helpers that begin with this select OpenCL C 3.0.
+const MODERN: &str = "/* 3.0 */";
 const GUARD: i32 = -7;
 
 struct Run {
@@ -27,10 +29,11 @@ fn runs(helpers: &str, body: &str, watched: &Watched) -> impl Iterator<Item = Ru
     );
     let setups =
         [(Engine::Interp, ""), (Engine::Native, "scalar"), (Engine::Native, "lanes8"), (Engine::Native, "")];
+    let options = if source.starts_with(MODERN) { "-cl-std=CL3.0" } else { "" };
     setups.into_iter().map(move |(engine, shape)| {
         let debug = format!("verify,{shape}").parse().unwrap();
         let compiler = Compiler::new(Config { engine, debug, checks: ALL, cache: None });
-        let binary = compiler.build(source.as_bytes(), "").unwrap().binary;
+        let binary = compiler.build(source.as_bytes(), options).unwrap().binary;
         let mut memory: Vec<i32> = [GUARD; 16].into_iter().chain(0..64).chain([GUARD; 16]).collect();
         let range = NdRange { dimensions: 1, offset: [0; 3], global: [64, 1, 1], local: Some([16, 1, 1]) };
         let args = [Argument::Buffer(memory[16..].as_mut_ptr().cast(), 256), Argument::Local(64)];
@@ -220,4 +223,42 @@ fn footprints_are_exact() {
         assert_eq!(footprint.read, [160..176]);
         assert_eq!(footprint.written, [0..4, 8..12, 16..20, 24..28]);
     }
+}
+
+#[test]
+fn locks_and_tickets_order_accesses_but_counters_do_not() {
+    let lock = "if (me == 0) { while (atomic_cmpxchg(a, 0, 1)) {} a[1] += i; atomic_xchg(a, 0); }";
+    clean("", lock);
+    caught(&lock.replace("while (atomic_cmpxchg(a, 0, 1)) {}", ""), Class::Race, "races with");
+    let last_group = "if (me == 0) { a[1 + i] = i; mem_fence(2); l[0] = atomic_inc(a); } barrier(3);
+        if (l[0] == 3 && me == 1) a[2] = a[1] + a[17];";
+    clean("", last_group);
+    caught("a[1 + atomic_inc(a) / 2] = i;", Class::Race, "races with");
+}
+
+#[test]
+fn a_sub_group_barrier_orders_only_its_sub_group() {
+    let exchange = "l[me] = i; sub_group_barrier(CLK_LOCAL_MEM_FENCE); l[me ^ OTHER] += 1;";
+    clean(MODERN, &exchange.replace("OTHER", "7"));
+    for run in runs(MODERN, &exchange.replace("OTHER", "8"), &whole()) {
+        assert!(run.findings.iter().any(|finding| finding.class == Class::Race));
+    }
+    clean(MODERN, "a[i] = work_group_scan_inclusive_add(i) + sub_group_reduce_max(me);");
+}
+
+#[test]
+fn generic_pointers_keep_their_bounds() {
+    let callee = format!("{MODERN} __attribute__((noinline)) void set(int *p, int n) {{ p[n] = 1; }}");
+    clean(&callee, "int q[2]; set(a, i); set(l, me); set(q, me & 1); a[i] += q[me & 1];");
+    caught_with(&callee, "set(a, i); set(l, me + 1);", &whole(), Class::Memory, "argument 1 'l'");
+    caught_with(&callee, "int q[2]; set(a, i); set(q, me & 2);", &whole(), Class::Memory, "has 8 bytes");
+    caught_with(&callee, "set(a, i); set(l, me); l[me ^ 1] = 2;", &whole(), Class::Race, "races with");
+}
+
+#[test]
+fn global_variables_are_written_bounded_and_raced_over() {
+    let variable = format!("{MODERN} global int table[64];");
+    clean(&variable, "table[i] += a[i];");
+    caught_with(&variable, "table[i + 1] = 1;", &whole(), Class::Memory, "global variable 'table'");
+    caught_with(&variable, "table[me] += i;", &whole(), Class::Race, "global variable 'table'");
 }
