@@ -148,6 +148,8 @@ impl<'m> Aliases<'m> {
                 return Some(Write::Shared);
             }
             Op::SubGroup(_) => return None,
+            // An atomic load is a volatile one, and acquires.
+            Op::Load(mem) if mem.volatile && mem.space != Space::Private => return Some(Write::Shared),
             Op::Atomic(_, mem) | Op::CompareExchange(mem) if mem.space != Space::Private => {
                 return Some(Write::Shared);
             }

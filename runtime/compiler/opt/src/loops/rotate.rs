@@ -5,7 +5,6 @@
 use oxalis_ir::Function;
 
 use super::form::Nest;
-use super::has_barrier;
 use crate::edit::{clone_blocks, redirect, split_edge};
 use crate::ssa::repair_ssa;
 
@@ -21,7 +20,8 @@ pub(crate) fn run(function: &mut Function) -> bool {
         let (header, latch) = (data.header, nest.latch(id));
         let Some(exit) = nest.exit_edge(function, id, header) else { continue };
         let tests_last = function[latch].terminator.edges().len() == 2;
-        if tests_last || function[header].insts.len() > MAX_HEADER || has_barrier(function, &[header]) {
+        let converges = function[header].insts.iter().any(|&inst| function[inst].op.is_convergent());
+        if tests_last || function[header].insts.len() > MAX_HEADER || converges {
             continue;
         }
         // A block of its own keeps the new header apart from that of an inner loop.

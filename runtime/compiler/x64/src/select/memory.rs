@@ -37,6 +37,9 @@ impl Selector<'_> {
             ir::Op::Scatter(_, scale) => self.scatter(args[0], args[1], scale, &self.get(args[2]), args[3]),
             ir::Op::Copy { bytes, .. } => self.fill(args[0], Some(args[1]), bytes as usize),
             ir::Op::Zero(_, bytes) => self.fill(args[0], None, bytes as usize),
+            ir::Op::Atomic(op, _) if let Some(op) = op.binary().filter(|op| op.is_float()) => {
+                result = self.float_atomic(op, self.address(args[0]), &self.get(args[1]))
+            }
             ir::Op::Atomic(op, _) => {
                 result =
                     self.atomic(op, self.address(args[0]), &self.get(args[1]), self.use_counts[value] > 0)
@@ -160,6 +163,15 @@ impl Selector<'_> {
     /// Gives the old value, and sets the flags to equal if it was replaced.
     fn compare_exchange(&self, mem: Mem, size: u8, expected: Reg, desired: Reg) -> Reg {
         self.b.define(Inst { a: desired, b: mem.into(), c: expected, ..Inst::new(Op::Cmpxchg, size) })
+    }
+
+    fn float_atomic(&self, op: ir::BinaryOp, mem: Mem, operand: &Val) -> Val {
+        let size = operand.width;
+        let real = |bits| Val::scalar(self.to_vector(bits, size), size);
+        real(self.b.repeat(self.load_int(mem, size), |old| {
+            let new = self.lane(&self.float_binary(op, &real(old), operand), 0, false);
+            (self.compare_exchange(mem, size, old, new), Cond::NOT_EQUAL)
+        }))
     }
 
     fn atomic(&self, op: AtomicOp, mem: Mem, operand: &Val, is_used: bool) -> Val {

@@ -147,9 +147,17 @@ fn addresses_fold_to_the_same_place() {
 fn atomics_give_the_old_value_and_store_the_new() {
     for seed in seeds(8) {
         check(seed, Module::default(), |g| {
+            let types = |op: &Op| -> &'static [Type] {
+                match op {
+                    Op::Atomic(op, _) if op.binary().is_some_and(|op| op.is_float()) => {
+                        &[Type::F32, Type::F64]
+                    }
+                    _ => &[Type::I32, Type::I64],
+                }
+            };
             let ops =
                 AtomicOp::ALL.iter().map(|&op| Op::Atomic(op, GLOBAL)).chain([Op::CompareExchange(GLOBAL)]);
-            for (op, ty) in ops.flat_map(|op| [(op.clone(), Type::I32), (op, Type::I64)]) {
+            for (op, ty) in ops.flat_map(|op| types(&op).iter().map(move |&ty| (op.clone(), ty))) {
                 let [first, a, b] = [(); 3].map(|()| g.operand(ty));
                 let cell = g.output(8, first);
                 g.b.store(GLOBAL, cell, first);
