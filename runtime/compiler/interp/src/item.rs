@@ -1,7 +1,9 @@
 //! One work-item's state, and the loop that advances it.
 
 use oxalis_ir::abi::Header;
-use oxalis_ir::{Block, FuncId, Function, Op, Query, Space, Terminator, Type, Value, eval};
+use oxalis_ir::{
+    Block, FuncId, Function, IdVec, Op, Query, Space, SubGroupOp, Terminator, Type, Value, eval,
+};
 
 use crate::{Interpreter, memory};
 
@@ -15,6 +17,8 @@ pub struct Group<'l> {
 pub enum Stop {
     Returned(Option<Value>),
     Barrier,
+    /// It goes on once it has been given the result.
+    Exchange(SubGroupOp),
 }
 
 /// The next instruction of an active function.
@@ -28,6 +32,10 @@ struct Position {
 pub struct Item<'i> {
     code: &'i Interpreter,
     local_id: [u64; 3],
+    /// Its place in its sub-group.
+    pub lane: usize,
+    /// The trips made so far in each loop, if the code has exchanges.
+    trips: IdVec<FuncId, Vec<u64>>,
     registers: Vec<u64>,
     /// Reached only through the slot addresses in the registers.
     _private: Vec<u8>,
@@ -56,13 +64,23 @@ impl<'i> Item<'i> {
                 }
             }
         }
-        Self { code, local_id: [0; 3], registers, _private: private, stack: Vec::new(), moving: Vec::new() }
+        let trips = code.structures.values().map(|structure| structure.trips()).collect();
+        Self {
+            code,
+            local_id: [0; 3],
+            lane: 0,
+            trips,
+            registers,
+            _private: private,
+            stack: Vec::new(),
+            moving: Vec::new(),
+        }
     }
 
     /// Puts the item at the beginning of the entry function.
-    pub fn start(&mut self, args: &[&[u64]], local_id: [u64; 3]) {
+    pub fn start(&mut self, args: &[&[u64]], local_id: [u64; 3], lane: usize) {
         let function = self.code.entry;
-        self.local_id = local_id;
+        (self.local_id, self.lane) = (local_id, lane);
         for (&param, lanes) in self.function(function).params().iter().zip(args) {
             self.set(function, param, lanes);
         }
@@ -87,6 +105,32 @@ impl<'i> Item<'i> {
         self.registers[place].copy_from_slice(lanes);
     }
 
+    /// How far it has got, comparable among the items of a sub-group.
+    pub fn progress(&self) -> Vec<u64> {
+        let within = |at: &Position| {
+            self.code.structures[at.function].progress(&self.trips[at.function], at.block, at.next)
+        };
+        self.stack.iter().flat_map(within).collect()
+    }
+
+    /// The instruction at which it has stopped, and that one's function.
+    fn stopped_at(&self) -> (FuncId, Value) {
+        let at = self.stack.last().expect("the item has not returned");
+        (at.function, self.function(at.function)[at.block].insts[at.next - 1])
+    }
+
+    /// An operand of the exchange at which it has stopped.
+    pub fn operand(&self, index: usize) -> u64 {
+        let (function, value) = self.stopped_at();
+        self.lanes(function, self.function(function)[value].args[index])[0]
+    }
+
+    /// Sets the result of the exchange at which it has stopped.
+    pub fn give(&mut self, lanes: &[u64]) {
+        let (function, value) = self.stopped_at();
+        self.set(function, value, lanes);
+    }
+
     /// Passes arguments from a function to a block's parameters, and returns the block's beginning.
     fn enter(&mut self, from: FuncId, args: &[Value], function: FuncId, block: Block) -> Position {
         let mut moving = std::mem::take(&mut self.moving);
@@ -104,7 +148,7 @@ impl<'i> Item<'i> {
         Position { function, block, next: 0 }
     }
 
-    /// Runs to the next barrier or the end.
+    /// Runs to the next barrier or exchange, or the end.
     ///
     /// # Safety
     /// Every address that the code uses must be valid for that use.
@@ -128,6 +172,10 @@ impl<'i> Item<'i> {
                 Op::Barrier => {
                     self.stack.push(at);
                     return Stop::Barrier;
+                }
+                Op::SubGroup(op) => {
+                    self.stack.push(at);
+                    return Stop::Exchange(op);
                 }
                 Op::Call(callee) => {
                     self.stack.push(at);
@@ -165,6 +213,9 @@ impl<'i> Item<'i> {
                 return Ok(caller);
             }
         };
+        if let Some(structure) = self.code.structures.get(at.function) {
+            structure.count_trip(&mut self.trips[at.function], at.block, edge.to);
+        }
         Ok(self.enter(at.function, &edge.args, at.function, edge.to))
     }
 

@@ -6,18 +6,22 @@
 
 mod item;
 mod memory;
+mod sub_group;
 
 use std::ops::Range;
 
 use item::{Group, Item, Stop};
-use oxalis_ir::abi::{ArgLayout, Header, unflatten};
-use oxalis_ir::{ArgKind, FuncId, Function, IdVec, Module, Slot, Value};
+use oxalis_ir::abi::{ArgLayout, Header, SUB_GROUP_SIZE, unflatten};
+use oxalis_ir::{ArgKind, FuncId, Function, IdVec, Module, Op, Slot, Value};
+use sub_group::{Structure, SubGroup};
 
 /// A module prepared for running from one entry function.
 pub struct Interpreter {
     module: Module,
     entry: FuncId,
     frames: IdVec<FuncId, Frame>,
+    /// Empty unless the module has exchanges within sub-groups.
+    structures: IdVec<FuncId, Structure>,
     registers: usize,
     private_bytes: usize,
     private_align: usize,
@@ -38,11 +42,16 @@ impl Interpreter {
             module: Module::default(),
             entry,
             frames: IdVec::new(),
+            structures: IdVec::new(),
             registers: 0,
             private_bytes: 0,
             private_align: 1,
         };
         this.frames = module.functions.values().map(|function| this.lay_out(function)).collect();
+        if module.functions.values().flat_map(Function::insts).any(|inst| matches!(inst.op, Op::SubGroup(_)))
+        {
+            this.structures = module.functions.values().map(Structure::of).collect();
+        }
         Self { module, ..this }
     }
 
@@ -74,11 +83,11 @@ impl Interpreter {
     /// Every address that the function uses must be valid for that use.
     pub unsafe fn call(&self, args: &[&[u64]]) -> Vec<u64> {
         let mut item = Item::new(self, 0, 0);
-        item.start(args, [0; 3]);
+        item.start(args, [0; 3], 0);
         // SAFETY: the caller vouches for the function's accesses.
         match unsafe { item.run(None) } {
             Stop::Returned(value) => value.map_or(Vec::new(), |value| item.lanes(self.entry, value).to_vec()),
-            Stop::Barrier => panic!("a lowered function has no barriers"),
+            _ => panic!("a lowered function has no barriers or exchanges"),
         }
     }
 
@@ -94,16 +103,26 @@ impl Interpreter {
         let mut idle: Vec<Item<'_>> = Vec::new();
         for index in groups {
             let group = Group { header, id: header.group_id(index) };
-            // SAFETY: the caller vouches for the kernel's accesses.
-            let waits = |item: &mut Item<'_>| matches!(unsafe { item.run(Some(&group)) }, Stop::Barrier);
-            let mut waiting = Vec::new();
-            for index in 0..header.local_size.iter().product() {
-                let mut item = idle.pop().unwrap_or_else(|| Item::new(self, header.data, local as u64));
-                item.start(&args, unflatten(index, header.local_size));
-                if waits(&mut item) { waiting.push(item) } else { idle.push(item) }
+            let (count, mut waiting) = (header.local_size.iter().product(), Vec::new());
+            for first in (0..count).step_by(SUB_GROUP_SIZE.into()) {
+                let mut sub_group = SubGroup::default();
+                for (lane, index) in (first..count).take(SUB_GROUP_SIZE.into()).enumerate() {
+                    let mut item = idle.pop().unwrap_or_else(|| Item::new(self, header.data, local as u64));
+                    item.start(&args, unflatten(index, header.local_size), lane);
+                    // SAFETY: the caller vouches for the kernel's accesses.
+                    unsafe { sub_group.run(item, &group, &mut idle) };
+                }
+                // SAFETY: likewise.
+                unsafe { sub_group.settle(&group, &mut idle) };
+                waiting.extend((!sub_group.is_done()).then_some(sub_group));
             }
             while !waiting.is_empty() {
-                idle.extend(waiting.extract_if(.., |item| !waits(item)));
+                // SAFETY: likewise.
+                waiting.retain_mut(|sub_group| unsafe {
+                    sub_group.take().for_each(|item| sub_group.run(item, &group, &mut idle));
+                    sub_group.settle(&group, &mut idle);
+                    !sub_group.is_done()
+                });
             }
         }
     }

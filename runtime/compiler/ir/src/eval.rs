@@ -151,6 +151,7 @@ pub fn apply<'a>(op: &Op, ty: Type, operand: impl Fn(usize) -> (Type, &'a [u64])
             let count = lanes(0).len();
             fill(out, |i| lanes(usize::from(picks[i]) / count)[usize::from(picks[i]) % count]);
         }
+        Op::Permute => fill(out, |i| lanes(0)[lanes(1)[i] as usize % 8]),
         Op::Any => out[0] = lanes(0).contains(&1).into(),
         Op::All => out[0] = (!lanes(0).contains(&0)).into(),
         Op::MaskBits => out[0] = lanes(0).iter().rev().fold(0, |bits, lane| bits << 1 | lane),

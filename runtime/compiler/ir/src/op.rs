@@ -319,6 +319,8 @@ pub enum Op {
     Insert(u8),
     /// `a, b`: two vectors of one type. Each lane of the result, a vector of any length, picks from `a` then `b`.
     Shuffle(Arc<[u8]>),
+    /// `words, indices`: both `i32x8`. Each lane of the result is the word that its index names, modulo 8.
+    Permute,
     /// `mask`: whether any lane is set.
     Any,
     /// `mask`: whether every lane is set.

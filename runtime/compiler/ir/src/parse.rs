@@ -311,6 +311,7 @@ fn operation(token: &str) -> Option<Op> {
         "extract" => Op::Extract(fields.number()?),
         "insert" => Op::Insert(fields.number()?),
         "shuffle" => Op::Shuffle(std::iter::from_fn(|| fields.number()).collect()),
+        "permute" => Op::Permute,
         "any" => Op::Any,
         "all" => Op::All,
         "maskbits" => Op::MaskBits,

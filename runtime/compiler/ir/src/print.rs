@@ -46,6 +46,7 @@ impl Display for Op {
             Op::Shuffle(picks) => {
                 write!(f, "shuffle").and(picks.iter().try_for_each(|pick| write!(f, ".{pick}")))
             }
+            Op::Permute => write!(f, "permute"),
             Op::Any => write!(f, "any"),
             Op::All => write!(f, "all"),
             Op::MaskBits => write!(f, "maskbits"),

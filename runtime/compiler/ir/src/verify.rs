@@ -154,6 +154,7 @@ impl<'m> Verifier<'m> {
                 let in_range = picks.len() == ty.lanes.into() && picks.iter().all(|&pick| pick / 2 < a.lanes);
                 a == b && a.elem == elem && a.is_vector() && ty.is_vector() && in_range
             }
+            (Op::Permute, &[a, b]) => [a, b, ty] == [Type::I32.with_lanes(8); 3],
             (Op::Any | Op::All, &[a]) => a.elem == Scalar::Bool && ty == Type::BOOL,
             (Op::MaskBits, &[a]) => a.elem == Scalar::Bool && ty == Type::I64,
             (Op::Load(_), &[PTR]) => storable(ty),

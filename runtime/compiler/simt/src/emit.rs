@@ -1,6 +1,6 @@
 //! Small pieces of code that several stages write: variables, loops and conditionals.
 
-use oxalis_ir::{BinaryOp, Block, Builder, Edge, Mem, Op, Space, Terminator, Type, Value, Wrap};
+use oxalis_ir::{BinaryOp, Block, Builder, CompareOp, Edge, Mem, Op, Space, Terminator, Type, Value, Wrap};
 
 /// An access to memory that only this thread sees.
 pub const PRIVATE: Mem = Mem::new(Space::Private, 1);
@@ -69,4 +69,20 @@ pub fn repeat_if(out: &mut Builder<'_>, condition: Value, header: Block, args: &
 pub fn exact(out: &mut Builder<'_>, op: BinaryOp, a: Value, b: Value) -> Value {
     let ty = out.ty(a);
     out.push(Op::Binary(op, Wrap::NEVER), ty, &[a, b])
+}
+
+/// Goes to the block for a number, by binary search among sorted choices.
+pub fn switch(out: &mut Builder<'_>, number: Value, choices: &[(usize, Block)]) {
+    if let [(_, only)] = *choices {
+        return out.jump(only, &[]);
+    }
+    let (low, high) = choices.split_at(choices.len() / 2);
+    let pivot = out.constant(Type::I32, high[0].0 as u64);
+    let is_low = out.compare(CompareOp::ULt, number, pivot);
+    let halves = [out.add_block(), out.add_block()];
+    out.branch(is_low, halves[0], halves[1]);
+    for (block, choices) in halves.into_iter().zip([low, high]) {
+        out.block = block;
+        switch(out, number, choices);
+    }
 }

@@ -3,7 +3,8 @@
 //!
 //! [`lower`] lists the stages. Work-items that run side by side, one per lane, form a *chunk*.
 //!
-//! 1. `memory_map` and `specialise` apply what is known about memory and the launch.
+//! 1. `memory_map` and `specialise` apply what is known about memory and the launch. `sub_groups` settles the
+//!    layout of a kernel with exchanges, and `untangle` makes sure that it can be widened.
 //! 2. `plan` prepares the kernel (`private`, `exits`, `offsets`) and analyses it for one layout of a chunk
 //!    (`divergence`, `guess`, `bundles`). `choice` weighs the plans for several layouts.
 //! 3. `widen` writes the function for one chunk. When a chunk is one work-item, the kernel already is that.
@@ -26,6 +27,8 @@ mod private;
 mod roots;
 mod shape;
 mod specialise;
+mod sub_groups;
+mod untangle;
 mod variant;
 mod widen;
 
@@ -35,10 +38,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::layout::Layout;
 use crate::memory_map::Allocator;
-use crate::plan::Prepared;
+use crate::plan::{Plan, Prepared};
 pub use crate::variant::{Variant, default_local_size};
 
-/// Which work-items run side by side.
+/// Which work-items run side by side. In a kernel with exchanges it is always a sub-group.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum CodeShape {
     /// What the cost model expects to be fastest.
@@ -101,8 +104,8 @@ pub struct Lowered {
     pub remarks: Vec<Remark>,
 }
 
-/// Lowers an optimised kernel. Only the kernel itself may have barriers and queries.
-pub fn lower(module: &Module, kernel: FuncId, variant: Variant, options: &Options) -> Lowered {
+/// Lowers an optimised kernel. Only the kernel itself may have barriers, exchanges and queries.
+pub fn lower(module: &Module, kernel: FuncId, mut variant: Variant, options: &Options) -> Lowered {
     let passes = oxalis_opt::Options { verify: options.verify };
     let mut module = module.clone();
     let mut arena = Allocator::default();
@@ -115,10 +118,15 @@ pub fn lower(module: &Module, kernel: FuncId, variant: Variant, options: &Option
         }
     }
     let mut item = std::mem::replace(&mut module.functions[kernel], Function::new("", &[], Type::VOID));
-    if specialise::specialise(&mut item, variant) {
+    let has_constants = specialise::specialise(&mut item, variant);
+    let sub_group = sub_groups::arrange(&mut item, &mut variant);
+    if has_constants || variant.flat {
         oxalis_opt::clean(&mut item, &passes);
     }
-    let (chunk, layout, remarks) = vectorise(item, variant, options);
+    let (chunk, layout, remarks) = match sub_group {
+        Some(layout) => vectorise_sub_groups(item, variant, layout, options),
+        None => vectorise(item, variant, options),
+    };
 
     let mut entry = group::wrap(chunk, variant, layout, &mut arena);
     oxalis_opt::promote_slots(&mut entry.function);
@@ -146,7 +154,24 @@ fn vectorise(item: Function, variant: Variant, options: &Options) -> (Function, 
     };
     let (plan, remarks) = choice::choose(&prepared, options.shape);
     let Some(plan) = plan else { return (item, Layout::SCALAR, remarks) };
-    let mut chunk = widen::widen(&plan);
+    (widened(&plan, options), plan.layout, remarks)
+}
+
+/// Likewise, when the chunk has to be a sub-group.
+fn vectorise_sub_groups(
+    mut item: Function,
+    variant: Variant,
+    layout: Layout,
+    options: &Options,
+) -> (Function, Layout, Vec<Remark>) {
+    untangle::untangle(&mut item);
+    let prepared = Prepared::new(item, variant).expect("untangled control flow is reducible");
+    let (plan, remarks) = choice::impose(&prepared, layout);
+    (widened(&plan, options), layout, remarks)
+}
+
+fn widened(plan: &Plan<'_>, options: &Options) -> Function {
+    let mut chunk = widen::widen(plan);
     oxalis_opt::promote_slots(&mut chunk);
     if options.verify {
         oxalis_ir::verify_function(&chunk).expect("widening leaves valid IR");
@@ -155,5 +180,5 @@ fn vectorise(item: Function, variant: Variant, options: &Options) -> (Function, 
     if chunk.insts().any(|inst| inst.op == Op::Barrier) {
         oxalis_opt::clean(&mut chunk, &oxalis_opt::Options { verify: options.verify });
     }
-    (chunk, plan.layout, remarks)
+    chunk
 }

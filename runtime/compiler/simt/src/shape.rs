@@ -3,7 +3,7 @@
 //! All claims are exact in the wrapping arithmetic of the value's own type, and hold for the lanes that are on.
 //! No promise about overflow is trusted here.
 
-use oxalis_ir::{BinaryOp, CastOp, CompareOp, Function, Inst, Op, Scalar, Type};
+use oxalis_ir::{BinaryOp, CastOp, CompareOp, Function, Inst, Op, Scalar, SubGroupOp, Type};
 
 use crate::layout::Layout;
 
@@ -100,6 +100,10 @@ impl Shape {
 
     /// The shape of a result, from those of the operands. Ids and slots are the caller's concern.
     pub fn of_result(function: &Function, inst: &Inst, operands: &[Self], layout: Layout) -> Self {
+        if let Op::SubGroup(op) = inst.op {
+            let varies = op == SubGroupOp::Shuffle && !operands[1].is_uniform();
+            return if varies { Self::Varying } else { Self::UNIFORM };
+        }
         if inst.op.has_effects() {
             return Self::Varying;
         }

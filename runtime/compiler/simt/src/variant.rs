@@ -21,6 +21,8 @@ pub struct Variant {
     pub(crate) merge_groups: bool,
     /// The work-groups have the enqueued size, so the box starts with the launch's first.
     pub(crate) full_groups: bool,
+    /// A work-group is run as one row; see `sub_groups`.
+    pub(crate) flat: bool,
     /// Every global id fits 31 bits.
     pub(crate) small_ids: bool,
     /// No memory object is larger than [`SMALL_OBJECT`].

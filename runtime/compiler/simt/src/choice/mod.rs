@@ -66,6 +66,14 @@ pub fn choose(kernel: &Prepared, shape: CodeShape) -> (Option<Plan<'_>>, Vec<Rem
     (is_wide.then_some(plan), remarks)
 }
 
+/// The plan and the remarks for a kernel whose chunks have to be its sub-groups.
+pub fn impose(kernel: &Prepared, layout: Layout) -> (Plan<'_>, Vec<Remark>) {
+    let plan = Plan::new(kernel, layout);
+    let text = format!("{}, which is a sub-group", describe(layout));
+    let remarks = [Remark { loc: kernel.function.loc, text }].into_iter().chain(slow_spots(&plan)).collect();
+    (plan, remarks)
+}
+
 fn margin(old: Layout, new: Layout) -> f32 {
     MARGIN.powi((new.lanes() / old.lanes()).max(2).ilog2() as i32)
 }

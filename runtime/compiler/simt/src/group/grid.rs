@@ -116,6 +116,14 @@ impl Grid {
             let before = out.binary(BinaryOp::Mul, group[d], size);
             out.binary(BinaryOp::Add, offset, before)
         });
+        if variant.flat {
+            let one = out.constant(Type::I64, 1);
+            extent = [
+                extent.into_iter().fold(one, |product, size| exact(out, BinaryOp::Mul, product, size)),
+                one,
+                one,
+            ];
+        }
         let mut run = out.constant(Type::I64, 1);
         if variant.merge_groups {
             let count = box_groups(out, launch, 0);

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use self::barriers::Barriers;
 use self::grid::Grid;
 use crate::Variant;
-use crate::emit::{PRIVATE, Variable, go_on_if, next_block};
+use crate::emit::{PRIVATE, Variable, go_on_if, next_block, switch};
 use crate::layout::Layout;
 use crate::memory_map::{Allocator, Place};
 
@@ -173,22 +173,6 @@ impl Wrapper<'_> {
         }
         let next = self.next.get(&mut self.out);
         switch(&mut self.out, next, &choices);
-    }
-}
-
-/// Goes to the block for a number, by binary search among sorted choices.
-fn switch(out: &mut Builder<'_>, number: Value, choices: &[(usize, Block)]) {
-    if let [(_, only)] = *choices {
-        return out.jump(only, &[]);
-    }
-    let (low, high) = choices.split_at(choices.len() / 2);
-    let pivot = out.constant(Type::I32, high[0].0 as u64);
-    let is_low = out.compare(CompareOp::ULt, number, pivot);
-    let halves = [out.add_block(), out.add_block()];
-    out.branch(is_low, halves[0], halves[1]);
-    for (block, choices) in halves.into_iter().zip([low, high]) {
-        out.block = block;
-        switch(out, number, choices);
     }
 }
 

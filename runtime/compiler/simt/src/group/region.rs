@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::barriers::Survival;
 use super::grid::Chunks;
-use super::{RETURNED, SlotHome, Wrapper, plain_atomic, switch};
-use crate::emit::{PRIVATE, Variable};
+use super::{RETURNED, SlotHome, Wrapper, plain_atomic};
+use crate::emit::{PRIVATE, Variable, switch};
 
 /// The loop that a region is copied into.
 pub struct Frame<'a> {

@@ -85,8 +85,18 @@ impl Widener<'_> {
             Op::Binary(op, _) if !shape.is_uniform() && self.mask.is_some() => Op::Binary(op, Wrap::ANY),
             ref op => op.clone(),
         };
-        let first = self.out.push(op, inst.ty, &firsts);
+        let first = match self.has_clear_first_lane(inst) {
+            true => self.out.constant(inst.ty, 0),
+            false => self.out.push(op, inst.ty, &firsts),
+        };
         self.with_strides(first, shape, |this, d| this.result_stride(inst, &firsts, d))
+    }
+
+    /// Whether an instruction keeps only bits that are clear in the first lane, as `id & 7` does.
+    fn has_clear_first_lane(&self, inst: &Inst) -> bool {
+        let (Op::Binary(BinaryOp::And, _), &[a, b]) = (&inst.op, &inst.args[..]) else { return false };
+        matches!((self.plan.shape_at(a, self.block), self.source.as_constant(b)),
+            (Shape::Affine { align, .. }, Some(bits)) if bits >> align == 0)
     }
 
     /// Computes a stride of a result, since it is known only at run time.

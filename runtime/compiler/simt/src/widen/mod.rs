@@ -7,6 +7,7 @@
 
 mod address;
 mod control;
+mod exchange;
 mod forms;
 mod lanewise;
 mod load;
@@ -138,6 +139,7 @@ impl Widener<'_> {
         let shape = self.plan.divergence.shape(value);
         let form = match inst.op {
             Op::Barrier | Op::Fence => Form::Uniform(self.out.push(inst.op.clone(), inst.ty, &[])),
+            Op::SubGroup(op) => return self.exchange(value, op),
             Op::Load(mem) | Op::Store(mem) if let Some(bundle) = self.plan.bundles.get(&value) => {
                 return bundle.iter().for_each(|bundle| self.widen_bundle(value, mem, bundle));
             }

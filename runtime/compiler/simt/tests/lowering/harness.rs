@@ -123,12 +123,17 @@ impl Kernel {
         out
     }
 
-    pub fn check(&self, shape: CodeShape, launch: Launch, specialise: bool) {
+    /// What the interpreter makes of the kernel as written.
+    pub fn expected(&self, launch: Launch) -> Vec<u32> {
         let reference = Interpreter::new(self.written.clone(), self.id);
         // SAFETY: the tests' kernels stay inside their buffers.
-        let expected = self.output(launch, |block, first, end, local| unsafe {
+        self.output(launch, |block, first, end, local| unsafe {
             reference.run_groups(block, first..end, local)
-        });
+        })
+    }
+
+    pub fn check(&self, shape: CodeShape, launch: Launch, specialise: bool) {
+        let expected = self.expected(launch);
         assert!(expected.iter().any(|&word| word != 0), "the kernel writes nothing:\n{}", self.source);
 
         let Lowered { module, entry, arena, .. } = self.lower(shape, launch, specialise);

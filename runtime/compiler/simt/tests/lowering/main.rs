@@ -6,3 +6,4 @@ mod control;
 mod harness;
 mod memory;
 mod random;
+mod sub_groups;

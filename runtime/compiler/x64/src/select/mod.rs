@@ -230,6 +230,9 @@ impl Selector<'_> {
             ir::Op::Shuffle(ref picks) => {
                 self.shuffle(&self.canonical(args[0]), &self.canonical(args[1]), picks)
             }
+            ir::Op::Permute => {
+                self.each([&self.get(args[0]), &self.get(args[1])], |p, [a, at]| p.op2(Op::Vpermps, at, a))
+            }
             ir::Op::Call(callee) => self.call(self.b.local(callee), args, ty),
             ir::Op::Host { index, .. } => self.call(self.b.host(index), args, ty),
             ir::Op::Fence => {
