@@ -42,13 +42,14 @@ struct Narrower<'a> {
 /// Adds the 32-bit computations to the function, next to those that they mirror. Leaves its blocks as they are.
 pub fn restate(function: &mut Function, flow: &Flow, small_objects: bool) -> Offsets {
     let roots = roots::find(function, &flow.order, &flow.incoming);
+    let foreign = roots::foreign(function, &flow.order, &flow.incoming);
     let root_of = |function: &Function, access: Value| {
         let inst = &function[access];
         let is_simple =
             matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::CompareExchange(_));
         let space = inst.op.mem().filter(|_| is_simple)?.space;
         let root = roots[inst.args[0]]?;
-        let is_small = small_objects || matches!(space, Space::Local | Space::Private);
+        let is_small = small_objects && !foreign[root] || matches!(space, Space::Local | Space::Private);
         match function[root].op {
             Op::Const(_) => None,
             Op::Slot(_) => Some(root),

@@ -1,7 +1,7 @@
 //! Traces each pointer back to its *root*: the argument, slot or loaded pointer that it is an offset from.
 //! Where pointers with different roots meet, the result is a root itself.
 
-use oxalis_ir::{Block, Function, IdVec, Op, Type, Value};
+use oxalis_ir::{ArgKind, BinaryOp, Block, Function, IdVec, Op, Space, Type, Value};
 
 use crate::flow::Incoming;
 
@@ -12,10 +12,7 @@ pub type Roots = IdVec<Value, Option<Value>>;
 pub fn find(function: &Function, order: &[Block], incoming: &Incoming) -> Roots {
     let is_source = |value: Value| function[value].op.is_floating() && function.ty(value) == Type::PTR;
     let mut roots: Roots = function.values.ids().map(|value| is_source(value).then_some(value)).collect();
-    let pointers: Vec<Value> = (order.iter())
-        .flat_map(|&block| function[block].params.iter().chain(&function[block].insts).copied())
-        .filter(|&value| function.ty(value) == Type::PTR)
-        .collect();
+    let pointers = pointers(function, order);
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for &value in &pointers {
@@ -35,4 +32,44 @@ pub fn find(function: &Function, order: &[Block], incoming: &Incoming) -> Roots 
         }
     }
     roots
+}
+
+/// Marks the pointers that may lead outside the launch's own objects, such as those read from shared memory.
+pub fn foreign(function: &Function, order: &[Block], incoming: &Incoming) -> IdVec<Value, bool> {
+    let mut args = function.kernel.iter().flat_map(|signature| &signature.args);
+    let has_images = args.any(|arg| matches!(arg.kind, ArgKind::Image(_)));
+    let mut foreign = IdVec::filled(false, function.values.len());
+    let pointers = pointers(function, order);
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for &value in &pointers {
+            let inst = &function[value];
+            let is_foreign = match (&inst.op, incoming.get(&value)) {
+                (Op::PtrAdd | Op::Select, _) => inst.args.iter().any(|&arg| foreign[arg]),
+                (Op::Param, arguments) => {
+                    arguments.into_iter().flatten().any(|&(argument, _)| foreign[argument])
+                }
+                _ => !stems_from(function, value, 4, &|source| match function[source].op {
+                    // An image's descriptor has the address of its pixels.
+                    Op::Load(mem) => has_images && mem.space == Space::Constant,
+                    _ => source != value && function.ty(source) == Type::PTR && !foreign[source],
+                }),
+            };
+            changed |= is_foreign && !std::mem::replace(&mut foreign[value], true);
+        }
+    }
+    foreign
+}
+
+/// Whether a value passes a test, or comes from one that does by a few steps of integer arithmetic.
+fn stems_from(function: &Function, value: Value, steps: u32, test: &dyn Fn(Value) -> bool) -> bool {
+    let inst = &function[value];
+    let is_step = matches!(inst.op, Op::Bitcast | Op::Binary(BinaryOp::Add | BinaryOp::And, _));
+    test(value)
+        || is_step && steps > 0 && inst.args.iter().any(|&arg| stems_from(function, arg, steps - 1, test))
+}
+
+fn pointers(function: &Function, order: &[Block]) -> Vec<Value> {
+    let values = order.iter().flat_map(|&block| function[block].params.iter().chain(&function[block].insts));
+    values.copied().filter(|&value| function.ty(value) == Type::PTR).collect()
 }
