@@ -1,7 +1,7 @@
 //! The operations that reach outside the registers: memory, atomics and host functions.
 
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicU32, AtomicU64, fence};
+use std::sync::atomic::Ordering::{Acquire, SeqCst};
+use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, fence};
 
 use oxalis_ir::{Inst, Op, Scalar, Type, eval};
 
@@ -35,21 +35,25 @@ unsafe fn write(address: u64, ty: Scalar, bits: u64) {
     }
 }
 
-/// Atomically replaces an integer with what `change` makes of it, if anything, and returns the old one.
+/// Atomically replaces a number with what `change` makes of it, if anything, and returns the old one.
 ///
 /// # Safety
-/// The address must be aligned and writable for the integer's size.
+/// The address must be aligned and writable for the number's size.
 unsafe fn update(address: u64, ty: Scalar, change: impl Fn(u64) -> Option<u64>) -> u64 {
-    let (Ok(old) | Err(old)) = if ty == Scalar::I32 {
-        // SAFETY: as the caller promises.
-        let cell = unsafe { AtomicU32::from_ptr(address as *mut u32) };
-        let narrow = |old: u32| change(old.into()).map(|new| new as u32);
-        cell.fetch_update(SeqCst, SeqCst, narrow).map(u64::from).map_err(u64::from)
-    } else {
-        // SAFETY: as the caller promises.
-        unsafe { AtomicU64::from_ptr(address as *mut u64) }.fetch_update(SeqCst, SeqCst, change)
-    };
-    old
+    macro_rules! update_as {
+        ($cell:ty) => {{
+            // SAFETY: as the caller promises.
+            let cell = unsafe { <$cell>::from_ptr(address as *mut _) };
+            let (Ok(old) | Err(old)) =
+                cell.fetch_update(SeqCst, SeqCst, |old| Some(change(old.into())? as _));
+            old.into()
+        }};
+    }
+    match ty.bytes() {
+        2 => update_as!(AtomicU16),
+        4 => update_as!(AtomicU32),
+        _ => update_as!(AtomicU64),
+    }
 }
 
 /// The lanes that a load or store of `ty` touches, each with its address.
@@ -83,6 +87,9 @@ pub unsafe fn apply<'a>(inst: &Inst, operand: impl Fn(usize) -> (Type, &'a [u64]
             Op::Load(_) | Op::MaskedLoad(_) | Op::Gather(..) => {
                 out.fill(0);
                 accessed(inst, inst.ty, operand).for_each(|(lane, address)| out[lane] = read(address, elem));
+                if inst.op.mem().is_some_and(|mem| mem.volatile) {
+                    fence(Acquire);
+                }
             }
             Op::Store(_) | Op::MaskedStore(_) | Op::Scatter(..) => {
                 let (ty, lanes) = operand(if matches!(inst.op, Op::Scatter(..)) { 2 } else { 1 });

@@ -208,7 +208,8 @@ pub struct Mem {
     pub space: Space,
     /// The alignment that the source promises, in bytes. Code generation must not rely on it.
     pub align: u16,
-    /// The access is neither removed, merged nor moved past another volatile one.
+    /// The access is neither removed, merged nor moved past another volatile one. Such a load from shared memory
+    /// acquires: what another work-item wrote before the value that it reads is visible after it.
     pub volatile: bool,
 }
 
@@ -232,6 +233,8 @@ mnemonics! {
         SMax = "smax",
         UMin = "umin",
         UMax = "umax",
+        /// The only one on floating point.
+        FAdd = "fadd",
     }
 }
 
@@ -352,7 +355,8 @@ pub enum Op {
     },
     /// `pointer`: clears this many bytes.
     Zero(Mem, u32),
-    /// `pointer, operand`: on an `i32` or `i64`, sequentially consistent. Gives the old value.
+    /// `pointer, operand`: on a scalar of 32 or 64 bits, or an `i16` to exchange. Sequentially consistent.
+    /// Gives the old value.
     Atomic(AtomicOp, Mem),
     /// `pointer, expected, desired`: likewise.
     CompareExchange(Mem),

@@ -5,8 +5,8 @@ use std::fmt;
 use crate::abi::SUB_GROUP_SIZE;
 use crate::cfg::{Cfg, Dominators};
 use crate::{
-    BinaryOp, Block, CastOp, CompareOp, Function, IdVec, Inst, Linkage, Module, Op, Scalar, SubGroupOp,
-    Terminator, Type, Value,
+    AtomicOp, BinaryOp, Block, CastOp, CompareOp, Function, IdVec, Inst, Linkage, Module, Op, Scalar,
+    SubGroupOp, Terminator, Type, Value,
 };
 
 /// The first broken rule, with the function's text.
@@ -168,8 +168,10 @@ impl<'m> Verifier<'m> {
             (Op::Copy { .. }, &[PTR, PTR]) | (Op::Zero(..), &[PTR]) | (Op::Fence | Op::Barrier, &[]) => {
                 ty == Type::VOID
             }
+            (Op::Atomic(AtomicOp::FAdd, _), &[PTR, a]) => (ty == Type::F32 || ty == Type::F64) && a == ty,
+            (Op::Atomic(AtomicOp::Exchange, _), &[PTR, a]) => (atomic || ty == Type::I16) && a == ty,
             (Op::Atomic(..), &[PTR, a]) => atomic && a == ty,
-            (Op::CompareExchange(_), &[PTR, a, b]) => atomic && a == ty && b == ty,
+            (Op::CompareExchange(_), &[PTR, a, b]) => (atomic || ty == Type::I16) && a == ty && b == ty,
             (Op::SubGroup(op), args) => match (op, args) {
                 (SubGroupOp::Values, &[a]) => storable(a) && a == ty.scalar() && ty.lanes == SUB_GROUP_SIZE,
                 (SubGroupOp::Shuffle, &[a, Type::I32]) => storable(a) && a == ty && !a.is_vector(),

@@ -221,7 +221,9 @@ impl Estimate<'_> {
             Op::Call(_) | Op::Host { .. } => return serial(40.0),
             Op::Copy { bytes, .. } | Op::Zero(_, bytes) => return serial(bytes as f32 / 24.0),
             Op::Atomic(_, mem) | Op::CompareExchange(mem) if mem.space == Space::Local => return serial(1.5),
-            Op::Atomic(..) if self.plan.shape_at(inst.args[0], block).is_uniform() => {
+            Op::Atomic(..)
+                if !inst.ty.elem.is_float() && self.plan.shape_at(inst.args[0], block).is_uniform() =>
+            {
                 return Cost::new(serial(0.0).busy + 20.0, 20.0);
             }
             Op::Atomic(..) | Op::CompareExchange(_) => return serial(20.0),

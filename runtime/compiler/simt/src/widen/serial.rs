@@ -179,7 +179,7 @@ impl Widener<'_> {
             (0..inst.args.len()).map(|index| self.operand(value, index)).collect();
         let result = self.plan.read[value].then(|| self.table(operands.len(), inst.ty));
         if let (&Op::Atomic(op, mem), &[Operand::Uniform(pointer), operand]) = (&inst.op, &operands[..])
-            && op != AtomicOp::Exchange
+            && !matches!(op, AtomicOp::Exchange | AtomicOp::FAdd)
             && mem.space != Space::Local
         {
             return self.combined_atomic(inst, op, pointer, operand, result);
