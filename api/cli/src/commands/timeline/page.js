@@ -23,8 +23,7 @@ function link() {
   path.forEach((index) => (events[index].critical = true));
 }
 
-// Overlapping events of a lane go on rows of their own. A row's `reach` never decreases, which
-// lets the first visible event be found by bisection.
+// Overlapping events of a lane go on rows of their own.
 function layOut() {
   const rowsOf = lanes.map(() => []);
   for (const event of events) {
@@ -32,7 +31,7 @@ function layOut() {
     let row = rows.find((row) => row.end <= event.start);
     if (!row && rows.length < MAX_ROWS) rows.push({ events: [], end: 0 });
     event.row = row ??= rows.at(-1);
-    event.reach = row.end = Math.max(row.end, event.end);
+    row.end = Math.max(row.end, event.end);
     row.events.push(event);
   }
   return rowsOf.map((rows, index) => {
@@ -48,11 +47,29 @@ const xOf = (time) => GUTTER + ((time - view.left) / view.width) * plotWidth();
 const timeAt = (x) => view.left + ((x - GUTTER) / plotWidth()) * view.width;
 const yOf = (item) => AXIS + item.y - view.top;
 
-function firstReaching(row, time) {
-  let low = 0, high = row.events.length;
+// Some of a row's events. `reach` is the latest end so far, which never decreases and so can be bisected.
+function layerOf(list, dimmed) {
+  const reach = new Float64Array(list.length);
+  list.forEach((event, index) => (reach[index] = Math.max(event.end, index && reach[index - 1])));
+  return { events: list, reach, dimmed };
+}
+
+// A row is painted in layers, so that a match, a critical event or a failure shows among any number of others.
+function stack() {
+  const showCritical = byId("critical").checked;
+  for (const row of layout.flatMap((lane) => lane.rows)) {
+    const lit = matches ? row.events.filter((event) => event.matched) : row.events;
+    const above = [matches ? lit : [], lit.filter((event) => showCritical && event.critical), lit.filter((event) => event.status < 0)];
+    row.layers = [layerOf(row.events, Boolean(matches)), ...above.map((list) => layerOf(list, false))];
+  }
+  redraw();
+}
+
+function firstReaching({ reach }, time) {
+  let low = 0, high = reach.length;
   while (low < high) {
     const middle = (low + high) >> 1;
-    if (row.events[middle].reach < time) low = middle + 1;
+    if (reach[middle] < time) low = middle + 1;
     else high = middle;
   }
   return low;
@@ -87,24 +104,20 @@ function drawAxis(theme) {
   }
 }
 
-// Of the events that fall on one pixel, only the first and the first highlighted one are drawn.
-function drawRow(row, theme, showCritical) {
-  const y = yOf(row), scale = plotWidth() / view.width, edge = canvas.clientWidth + 2;
-  let drawnTo = -Infinity, drawnRank = 0;
-  for (let index = firstReaching(row, view.left); index < row.events.length; index++) {
-    const event = row.events[index];
+// Events that an earlier bar covers are skipped by bisection, so a frame costs no more than its pixels.
+function drawLayer(layer, y, theme) {
+  const scale = plotWidth() / view.width, edge = canvas.clientWidth + 2, showCritical = byId("critical").checked;
+  pen.globalAlpha = layer.dimmed ? 0.18 : 1;
+  for (let index = firstReaching(layer, view.left); index < layer.events.length; ) {
+    const event = layer.events[index];
     const from = Math.max(0, GUTTER + (event.start - view.left) * scale);
     const to = Math.min(edge, GUTTER + (event.end - view.left) * scale);
     if (from > edge) break;
-    const dimmed = matches && !event.matched, outlined = showCritical && event.critical;
-    const rank = dimmed ? 0 : event.status < 0 ? 3 : outlined ? 2 : 1;
-    if (to < drawnTo && rank <= drawnRank) continue;
-    const width = Math.max(2, to - from);
-    [drawnTo, drawnRank] = [from + width, rank];
+    const width = Math.max(2, to - from), outlined = showCritical && event.critical, roomy = width > 4;
+    index = Math.max(index + 1, firstReaching(layer, view.left + (from + width - GUTTER) / scale));
 
-    pen.globalAlpha = dimmed ? 0.18 : 1;
-    const roomy = width > 4;
-    pen.fillStyle = rank === 2 && !roomy ? theme.critical : (event.colour ??= colourOf(event));
+    const marked = outlined && !roomy && !layer.dimmed && event.status >= 0;
+    pen.fillStyle = marked ? theme.critical : (event.colour ??= colourOf(event));
     pen.fillRect(from, y, width, BAR);
     if (roomy) {
       pen.strokeStyle = outlined ? theme.critical : theme.paper;
@@ -173,7 +186,7 @@ function draw() {
   }));
   clipped(GUTTER, 0, () => drawAxis(theme));
   clipped(GUTTER, AXIS, () => {
-    visible.forEach((lane) => lane.rows.forEach((row) => drawRow(row, theme, byId("critical").checked)));
+    visible.forEach((lane) => lane.rows.forEach((row) => row.layers.forEach((layer) => drawLayer(layer, yOf(row), theme))));
     if (selected) drawSelection(theme);
   });
 }
@@ -277,7 +290,7 @@ function eventAt(x, y) {
   if (!row || x < GUTTER || y < AXIS) return null;
   const time = timeAt(x), limit = timeAt(x + 4), distance = (event) => Math.max(event.start - time, time - event.end, 0);
   let nearest = null;
-  for (let index = firstReaching(row, timeAt(x - 4)); row.events[index]?.start <= limit; index++) {
+  for (let index = firstReaching(row.layers[0], timeAt(x - 4)); row.events[index]?.start <= limit; index++) {
     if (!nearest || distance(row.events[index]) < distance(nearest)) nearest = row.events[index];
   }
   return nearest;
@@ -289,7 +302,7 @@ function search(text) {
   matches = needle ? events.filter((event) => (event.matched = textOf(event).includes(needle))) : null;
   nextMatch = 0;
   byId("matches").textContent = matches ? `${matches.length.toLocaleString("en")} found` : "";
-  redraw();
+  stack();
 }
 
 function listen() {
@@ -320,7 +333,7 @@ function listen() {
   byId("search").onkeydown = ({ key }) => {
     if (key === "Enter" && matches?.length) reveal(matches[nextMatch++ % matches.length]);
   };
-  byId("critical").onchange = redraw;
+  byId("critical").onchange = stack;
   byId("fit").onclick = () => (showAll(), select(null));
   matchMedia("(prefers-color-scheme: dark)").onchange = redraw;
   new ResizeObserver(redraw).observe(canvas);
@@ -330,5 +343,6 @@ link();
 const layout = layOut();
 byId("summary").textContent = `${events.length.toLocaleString("en")} events in ${duration(span)}`;
 listen();
+stack();
 showAll();
 select(null);
