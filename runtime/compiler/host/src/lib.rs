@@ -6,6 +6,7 @@ pub mod image;
 mod maths;
 pub mod pipe;
 pub mod printf;
+pub mod space;
 
 /// Every host function takes and returns raw bits, so both engines call all of them the same way.
 pub type Entry = unsafe extern "C" fn(u64, u64, u64, u64, u64, u64) -> u64;
@@ -33,6 +34,7 @@ pub static FUNCTIONS: &[Function] = &[
     Function { name: "fmod", pure: true, entry: maths::fmod },
     Function { name: "remainder", pure: true, entry: maths::remainder },
     Function { name: "quotient", pure: true, entry: maths::quotient },
+    Function { name: space::SPACE_OF, pure: true, entry: space::space_of },
     Function { name: "callback", pure: false, entry: callback },
     Function { name: "device_enqueue", pure: false, entry: enqueue::enqueue },
     Function { name: "device_default_queue", pure: false, entry: enqueue::default_queue },
