@@ -83,7 +83,7 @@ pub fn preprocess(
 /// Functions and variables that the unit uses but does not define are left for the linker as imports.
 pub fn compile(unit: &Preprocessed, options: &Options) -> Result<(Module, String), Log> {
     let arena = Bump::with_capacity(64 << 10);
-    let mut check = Checker::new(&arena, unit.tables.clone(), options);
+    let mut check = Checker::new(&arena, unit.tables.clone(), &unit.text, options);
     parse::unit(&mut check, &unit.tokens);
     let module = if check.diagnostics.has_errors() { Ok(Module::default()) } else { lower::unit(&mut check) };
     check.diagnostics.finish(module, &check.tables.sources)
@@ -94,7 +94,7 @@ pub fn compile(unit: &Preprocessed, options: &Options) -> Result<(Module, String
 pub fn compile_overloads(overloads: &[(&str, &'static oxalis_builtins::Overload)]) -> Result<Module, Log> {
     let (arena, options) = (Bump::new(), Options::default());
     let empty = preprocess(b"", &options, &[])?;
-    let mut check = Checker::new(&arena, empty.tables, &options);
+    let mut check = Checker::new(&arena, empty.tables, b"", &options);
     for &(name, overload) in overloads {
         let name = check.tables.symbols.intern(name.as_bytes());
         let function = check.instance(overload, name, empty.tokens.tokens[0].loc);

@@ -178,9 +178,19 @@ pub struct Function<'a> {
     pub loc: Loc,
 }
 
+/// The values that a block literal captures, and the function that takes them.
+pub struct Closure<'a> {
+    /// Set once the closure has a type, which the function's signature needs.
+    pub function: Cell<Option<&'a Function<'a>>>,
+    pub captures: Initializer<'a>,
+    pub size: u64,
+    pub align: u64,
+}
+
 /// What the declarations of a function say about it, taken together.
 #[derive(Clone, Copy, Default)]
 pub struct Properties<'a> {
+    /// Only a block is both a kernel and static.
     pub is_kernel: bool,
     pub is_static: bool,
     /// `inline` or `weak`: several units may define it.

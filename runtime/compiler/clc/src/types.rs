@@ -11,6 +11,7 @@ use oxalis_ir as ir;
 pub use oxalis_ir::Space;
 
 use crate::token::Symbol;
+use crate::tree::Closure;
 
 /// The scalar types and their names, in order of conversion rank.
 pub const SCALARS: [(Scalar, &str); 12] = [
@@ -122,6 +123,7 @@ pub enum Type<'a> {
     Opaque(Opaque),
     /// A pipe of packets of some type.
     Pipe(&'a Type<'a>, Access),
+    Block(&'a Block<'a>),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -230,6 +232,19 @@ pub struct Signature<'a> {
     pub parameters: &'a [Type<'a>],
 }
 
+/// Two blocks have the same type if they have the same signature.
+pub struct Block<'a> {
+    pub signature: &'a Signature<'a>,
+    /// The literal, for the type of a value; `None` for a type as it is declared.
+    pub closure: Option<&'a Closure<'a>>,
+}
+
+impl PartialEq for Block<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.signature == other.signature
+    }
+}
+
 impl<'a> Type<'a> {
     pub const BOOL: Self = Self::Scalar(Scalar::Bool);
     pub const CHAR: Self = Self::Scalar(Scalar::Char);
@@ -279,7 +294,7 @@ impl<'a> Type<'a> {
     }
 
     pub fn is_aggregate(self) -> bool {
-        matches!(self, Self::Array(_) | Self::Record(_))
+        matches!(self, Self::Array(_) | Self::Record(_) | Self::Block(_))
     }
 
     pub fn pointee(self) -> Option<&'a Qualified<'a>> {
@@ -292,6 +307,7 @@ impl<'a> Type<'a> {
             Self::Void | Self::Function(_) => None,
             Self::Array(array) => Some(array.stride * array.length?),
             Self::Record(record) => Some(record.layout.get()?.size),
+            Self::Block(block) => Some(block.closure?.size),
             _ => Some(u64::from(self.ir().bytes()).next_power_of_two()),
         }
     }
@@ -301,6 +317,7 @@ impl<'a> Type<'a> {
             Self::Array(array) => array.element.align(),
             Self::Record(record) => record.layout.get().map_or(1, |layout| layout.align),
             Self::Opaque(_) => 8,
+            Self::Block(block) => block.closure.map_or(1, |closure| closure.align),
             _ => self.size().unwrap_or(1),
         }
     }
@@ -323,9 +340,12 @@ impl<'a> Type<'a> {
             Self::Scalar(element) | Self::Atomic(element) | Self::Vector(element, _) => {
                 ir::Type::new(element.ir(), self.lanes())
             }
-            Self::Pointer(_) | Self::Array(_) | Self::Record(_) | Self::Image(..) | Self::Pipe(..) => {
-                ir::Type::PTR
-            }
+            Self::Pointer(_)
+            | Self::Array(_)
+            | Self::Record(_)
+            | Self::Image(..)
+            | Self::Pipe(..)
+            | Self::Block(_) => ir::Type::PTR,
             Self::Sampler => ir::Type::I32,
             Self::Opaque(Opaque::Range) => ir::Type::I64.with_lanes(16),
             Self::Event | Self::Opaque(_) => ir::Type::I64,
@@ -392,6 +412,10 @@ impl fmt::Display for Type<'_> {
             }
             Self::Pipe(packet, access) => write!(f, "{} pipe {packet}", ACCESSES[access as usize]),
             Self::Opaque(kind) => f.write_str(kind.name()),
+            Self::Block(Block { signature, .. }) => {
+                let parameters: Vec<_> = signature.parameters.iter().map(Self::to_string).collect();
+                write!(f, "{} (^)({})", signature.result, parameters.join(", "))
+            }
             Self::Sampler => f.write_str("sampler_t"),
             Self::Event => f.write_str("event_t"),
         }

@@ -1,10 +1,11 @@
-//! Functions that the library cannot express: `as_TYPE`, `printf`, and the intrinsics that the
+//! Functions that the library cannot express: `as_TYPE`, `printf`, those that take any type, and the intrinsics that the
 //! library's own sources use.
 
 use oxalis_host::printf;
 use oxalis_ir::{AtomicOp, BinaryOp, CastOp, Mem, Op, Query, SubGroupOp, UnaryOp, Wrap};
 
 use super::Checker;
+use super::enqueue::block_query;
 use super::pipe::PipeFunction;
 use crate::diagnostics::{Result, fail};
 use crate::source::Loc;
@@ -35,13 +36,34 @@ impl<'a> Checker<'a> {
             Some(call)
         } else if let Some(name) = name.strip_prefix("__host_").filter(|_| self.in_library) {
             Some(self.host_call(name, arguments, loc)?)
-        } else if let Some(function) = PipeFunction::named(name).filter(|_| self.is_modern()) {
-            let name = name.to_owned();
-            Some(self.pipe_call(function, &name, arguments, loc)?)
+        } else if self.is_modern() {
+            self.modern_builtin(symbol, arguments, loc)?
         } else {
             None
         };
         Ok(call)
+    }
+
+    /// The built-ins of OpenCL C 2.0 that take pointers, pipes or blocks of any type.
+    fn modern_builtin(
+        &mut self,
+        symbol: Symbol,
+        arguments: &[ExprRef<'a>],
+        loc: Loc,
+    ) -> Result<Option<ExprRef<'a>>> {
+        let call = match self.name(symbol) {
+            "to_global" => self.to_space(Space::Global, arguments, loc),
+            "to_local" => self.to_space(Space::Local, arguments, loc),
+            "to_private" => self.to_space(Space::Private, arguments, loc),
+            "get_fence" => self.get_fence(arguments, loc),
+            "enqueue_kernel" => self.enqueue_kernel(arguments, loc),
+            name if let Some(query) = block_query(name) => self.query_block(query, arguments, loc),
+            name if let Some(function) = PipeFunction::named(name) => {
+                self.pipe_call(function, symbol, arguments, loc)
+            }
+            _ => return Ok(None),
+        };
+        call.map(Some)
     }
 
     /// `__builtin_convertvector` and `__ir_convert`: a cast of each lane.
@@ -135,7 +157,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn host_call(&self, name: &str, arguments: &[ExprRef<'a>], loc: Loc) -> Result<ExprRef<'a>> {
+    pub(super) fn host_call(&self, name: &str, arguments: &[ExprRef<'a>], loc: Loc) -> Result<ExprRef<'a>> {
         let Some(index) = oxalis_host::FUNCTIONS.iter().position(|function| function.name == name) else {
             fail!(loc, "there is no host function '{name}'");
         };
@@ -145,7 +167,7 @@ impl<'a> Checker<'a> {
     }
 
     /// A pointer as an integer, or each lane of a number as the given 64-bit type.
-    fn word(&self, value: ExprRef<'a>, element: Scalar) -> ExprRef<'a> {
+    pub(super) fn word(&self, value: ExprRef<'a>, element: Scalar) -> ExprRef<'a> {
         match value.ty {
             Type::Pointer(_) => self.op(Op::Bitcast, Type::ULONG, &[value], value.loc),
             _ => self.convert_lanes(value, element),

@@ -49,6 +49,10 @@ impl<'a> Checker<'a> {
         let function = match self.scopes.find(Name::Ordinary(name)) {
             Some(Entity::Functions(&[function])) if !function.properties.get().is_overloadable => function,
             Some(Entity::Functions(overloads)) => self.resolve(name, overloads, arguments, loc)?,
+            Some(Entity::Variable(variable)) if matches!(variable.declared.get().ty, Type::Block(_)) => {
+                let block = self.identifier(name, loc)?;
+                return self.call_block(block, arguments, loc);
+            }
             Some(_) => fail!(loc, "'{}' is not a function", self.name(name)),
             None => match self.compiler_builtin(name, arguments, loc)? {
                 Some(result) => return Ok(result),

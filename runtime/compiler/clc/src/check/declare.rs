@@ -73,7 +73,10 @@ impl<'a> Checker<'a> {
         loc: Loc,
     ) -> Result<&'a Variable<'a>> {
         let is_static = self.function.is_none() || storage != Storage::Automatic;
-        if declared.ty == Type::Sampler && is_static {
+        let is_block = matches!(declared.ty, Type::Block(_));
+        if is_block && storage == Storage::Extern {
+            fail!(loc, "a block variable cannot be extern");
+        } else if (declared.ty == Type::Sampler || is_block) && is_static {
             declared.qualifiers.space.get_or_insert(Space::Constant);
         } else if is_static && self.is_modern() {
             declared.qualifiers.space.get_or_insert(Space::Global);
@@ -82,7 +85,7 @@ impl<'a> Checker<'a> {
         if let Err(error) = self.check_placement(declared, is_static, loc) {
             self.diagnostics.error(error);
         }
-        if self.function.is_none() || storage == Storage::Extern {
+        if self.function.is_none() && !is_block || storage == Storage::Extern {
             return self.declare_linked_variable(name, declared, storage, loc);
         }
         let linkage = (declared.qualifiers.space() != Space::Private).then_some(Linkage::Internal);
@@ -99,9 +102,10 @@ impl<'a> Checker<'a> {
             (Type::Event, space) if space != Space::Private => {
                 fail!(loc, "an event must be in private memory")
             }
-            (ty @ Type::Opaque(Opaque::DeviceEvent | Opaque::Reservation), _) if is_static => {
+            (ty @ Type::Opaque(_), _) if is_static => {
                 fail!(loc, "a program-scope, static or extern variable cannot have type '{ty}'")
             }
+            (Type::Block(_), Space::Local) => fail!(loc, "a block cannot be in the local address space"),
             (_, Space::Generic) => {
                 fail!(loc, "only what a pointer points to can be in the generic address space")
             }
@@ -164,6 +168,9 @@ impl<'a> Checker<'a> {
         loc: Loc,
     ) -> Result<()> {
         let mut declared = variable.declared.get();
+        if matches!(declared.ty, Type::Block(_)) {
+            return self.define_block(variable, written, loc);
+        }
         let Some(written) = written else {
             if storage == Storage::Extern {
                 return Ok(());

@@ -273,6 +273,9 @@ impl<'a> Checker<'a> {
         written: Written<'a>,
         loc: Loc,
     ) -> Result<ExprRef<'a>> {
+        if matches!(declared.ty, Type::Block(_) | Type::Pipe(..)) {
+            fail!(loc, "a compound literal cannot have type '{}'", declared.ty);
+        }
         let entries = self.initializer(&mut declared.ty, written)?;
         if self.function.is_none() && self.is_modern() {
             declared.qualifiers.space.get_or_insert(Space::Global);

@@ -3,11 +3,13 @@
 //! Every node is made through [`Checker::node`] or [`Checker::op`], which fold constants with the IR's own
 //! evaluator. A constant expression is therefore simply one that comes back as a constant.
 
+mod block;
 mod builtin;
 mod call;
 mod clang;
 mod convert;
 pub mod declare;
+mod enqueue;
 mod half;
 pub mod initializer;
 mod operator;
@@ -15,6 +17,7 @@ mod pipe;
 mod place;
 pub mod record;
 pub mod scope;
+mod space;
 mod vector;
 
 use bumpalo::Bump;
@@ -57,10 +60,16 @@ pub struct Checker<'a> {
     strings: FxHashMap<&'a [u8], &'a Variable<'a>>,
     /// How many entries range designators have added to initialisers.
     repeated_entries: u64,
+    /// The block literals that enclose this point, outermost first.
+    blocks: Vec<block::OpenBlock<'a>>,
+    block_count: u32,
+    /// The preprocessed unit, whose hash tells its block kernels from those of other units.
+    text: &'a [u8],
+    text_hash: Option<u64>,
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(arena: &'a Bump, tables: Tables, options: &'a Options) -> Self {
+    pub fn new(arena: &'a Bump, tables: Tables, text: &'a [u8], options: &'a Options) -> Self {
         Self {
             arena,
             tables,
@@ -77,6 +86,10 @@ impl<'a> Checker<'a> {
             instances: FxHashMap::default(),
             strings: FxHashMap::default(),
             repeated_entries: 0,
+            blocks: Vec::new(),
+            block_count: 0,
+            text,
+            text_hash: None,
         }
     }
 
@@ -191,6 +204,7 @@ impl<'a> Checker<'a> {
     pub fn size_of(&self, ty: Type<'a>, loc: Loc) -> Result<u64> {
         match ty.size() {
             Some(size) => Ok(size),
+            None if matches!(ty, Type::Block(_)) => fail!(loc, "this block has not been initialised"),
             None => fail!(loc, "'{ty}' is an incomplete type"),
         }
     }

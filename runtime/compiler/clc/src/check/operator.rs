@@ -328,6 +328,7 @@ impl<'a> Checker<'a> {
                 let ty = self.common_type(a, b, loc)?;
                 (self.widen(a, ty), self.widen(b, ty))
             }
+            (ty @ (Type::Block(_) | Type::Pipe(..)), _) => fail!(loc, "'?:' cannot choose a '{ty}'"),
             (Type::Void, _) | (_, Type::Void) => (self.discard(&[a], loc), self.discard(&[b], loc)),
             _ if a.ty == b.ty => (a, b),
             _ => match self.unify_pointers(a, b, loc)? {

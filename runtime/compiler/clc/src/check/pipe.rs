@@ -4,6 +4,7 @@
 use super::Checker;
 use crate::diagnostics::{Result, fail};
 use crate::source::Loc;
+use crate::token::Symbol;
 use crate::tree::ExprRef;
 use crate::types::{Access, Opaque, Qualified, Qualifiers, Scalar, Space, Type};
 
@@ -48,7 +49,7 @@ impl<'a> Checker<'a> {
     pub(super) fn pipe_call(
         &mut self,
         function: PipeFunction,
-        name: &str,
+        name: Symbol,
         arguments: &[ExprRef<'a>],
         loc: Loc,
     ) -> Result<ExprRef<'a>> {
@@ -72,9 +73,9 @@ impl<'a> Checker<'a> {
                 passed.push(self.packet_pointer(pointer, packet, access)?);
                 passed.push(self.constant(Type::UINT, self.size_of(packet, loc)?, loc));
             }
-            _ => fail!(loc, "'{name}' cannot take {} arguments", arguments.len()),
+            _ => fail!(loc, "'{}' cannot take {} arguments", self.name(name), arguments.len()),
         }
-        let result = self.library_call(&format!("__{name}"), &mut passed, loc)?;
+        let result = self.library_call(&format!("__{}", self.name(name)), &mut passed, loc)?;
         Ok(if matches!(function, Reserve(_)) {
             self.retype(result, Type::Opaque(Opaque::Reservation))
         } else {

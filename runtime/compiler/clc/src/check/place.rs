@@ -33,7 +33,13 @@ impl<'a> Checker<'a> {
     pub fn identifier(&mut self, symbol: Symbol, loc: Loc) -> Result<ExprRef<'a>> {
         let name = || self.name(symbol);
         match (self.scopes.find(Name::Ordinary(symbol)), self.function) {
-            (Some(Entity::Variable(variable)), _) => Ok(self.mention(variable, loc)),
+            (Some(Entity::Variable(variable)), _) if self.blocks.is_empty() => {
+                Ok(self.mention(variable, loc))
+            }
+            (Some(Entity::Variable(variable)), _) => {
+                let variable = self.captured(variable, self.scopes.depth_of(Name::Ordinary(symbol)), loc)?;
+                Ok(self.mention(variable, loc))
+            }
             (Some(Entity::Enumerator(number, scalar)), _) => {
                 Ok(self.constant(Type::Scalar(scalar), number as u64, loc))
             }
@@ -112,7 +118,7 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn address(&self, place: ExprRef<'a>, pointee: Qualified<'a>, loc: Loc) -> ExprRef<'a> {
+    pub(super) fn address(&self, place: ExprRef<'a>, pointee: Qualified<'a>, loc: Loc) -> ExprRef<'a> {
         let ty = self.pointer_to(pointee);
         match place.kind {
             ExprKind::Deref(pointer) => self.retype(pointer, ty),
@@ -122,6 +128,9 @@ impl<'a> Checker<'a> {
 
     pub fn address_of(&self, expr: ExprRef<'a>, loc: Loc) -> Result<ExprRef<'a>> {
         match (expr.place, &expr.kind) {
+            _ if matches!(expr.ty, Type::Block(_) | Type::Pipe(..)) => {
+                fail!(loc, "cannot take the address of '{}'", expr.ty)
+            }
             (None, _) => fail!(loc, "cannot take the address of a value that is not an lvalue"),
             (_, ExprKind::Swizzle(..)) => fail!(loc, "cannot take the address of a vector component"),
             (Some(qualifiers), _) => Ok(self.address(expr, Qualified { ty: expr.ty, qualifiers }, loc)),
@@ -147,7 +156,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The member or element of type `declared` at a byte offset in `whole`.
-    fn part(
+    pub(super) fn part(
         &self,
         whole: ExprRef<'a>,
         offset: ExprRef<'a>,
@@ -227,7 +236,8 @@ impl<'a> Checker<'a> {
                 | Type::Image(..)
                 | Type::Sampler
                 | Type::Atomic(_)
-                | Type::Pipe(..),
+                | Type::Pipe(..)
+                | Type::Block(_),
                 _,
             ) => {
                 fail!(loc, "cannot assign to an object of type '{}'", place.ty)

@@ -98,7 +98,7 @@ impl<'a> Checker<'a> {
             _ if member.declared.qualifiers.space() != Space::Private => {
                 fail!(member.loc, "a member cannot have an address space of its own")
             }
-            ty @ (Type::Image(..) | Type::Sampler | Type::Event | Type::Pipe(..)) => {
+            ty @ (Type::Image(..) | Type::Sampler | Type::Event | Type::Pipe(..) | Type::Block(_)) => {
                 fail!(member.loc, "a member cannot have type '{ty}'")
             }
             Type::Array(Array { length: None, .. }) if is_last => Ok(0),

@@ -75,6 +75,11 @@ impl<'a> Scopes<'a> {
         self.visible.get(&name).map(|binding| binding.0)
     }
 
+    /// The depth of the scope that declares a visible name.
+    pub fn depth_of(&self, name: Name) -> usize {
+        self.visible.get(&name).map_or(0, |binding| binding.1)
+    }
+
     /// What the innermost scope itself declares under a name.
     pub fn find_here(&self, name: Name) -> Option<Entity<'a>> {
         self.visible.get(&name).filter(|binding| binding.1 == self.depth()).map(|binding| binding.0)

@@ -25,7 +25,9 @@ fn argument(parameter: &Parameter<'_>) -> KernelArg {
         (Type::Pipe(_, access), _) => ArgKind::Pipe(lowered(access)),
         (Type::Opaque(Opaque::Queue), _) => ArgKind::Queue,
         (Type::Sampler, _) => ArgKind::Sampler,
-        (Type::Record(_), _) => ArgKind::Aggregate { size, align: declared.ty.align() as u32 },
+        (Type::Record(_) | Type::Block(_), _) => {
+            ArgKind::Aggregate { size, align: declared.ty.align() as u32 }
+        }
         _ => ArgKind::Value { size },
     };
     KernelArg {

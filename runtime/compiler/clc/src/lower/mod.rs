@@ -34,7 +34,9 @@ pub fn unit(check: &mut Checker<'_>) -> Result<Module> {
     };
     let is_root = |function: &&Function<'_>| {
         let properties = function.properties.get();
-        !properties.is_static && !properties.is_inline_only || function.overload.is_some()
+        !properties.is_static && !properties.is_inline_only
+            || properties.is_kernel
+            || function.overload.is_some()
     };
     for function in unit.functions.into_iter().filter(is_root) {
         lowering.function_id(function);
@@ -85,6 +87,9 @@ impl<'a> Lowering<'_, 'a> {
             result_pointer.iter().chain(function.signature.parameters).map(|ty| ty.ir()).collect();
         let returned = if result.is_aggregate() { Type::Void } else { result };
         let mut lowered = ir::Function::new(function.name, &parameters, returned.ir());
+        if properties.is_kernel && properties.is_static {
+            lowered.name = self.check.block_kernel_name(function.name).1;
+        }
         lowered.inlining = properties.inlining;
         lowered.loc = if function.overload.is_some() { ir::Loc::default() } else { self.loc(function.loc) };
         lowered.linkage = match function.body.get() {

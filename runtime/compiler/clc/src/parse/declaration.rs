@@ -1,7 +1,7 @@
 //! Declarations, initialisers and function definitions.
 
 use super::attribute::Attributes;
-use super::declarator::Declarator;
+use super::declarator::{Declarator, Parameters};
 use super::statement::Jumps;
 use super::{Keyword, Parser};
 use crate::check::declare::Storage;
@@ -147,10 +147,19 @@ impl<'a> Parser<'_, 'a> {
         } else if function.signature.result != Type::Void {
             self.check.size_of(function.signature.result, declarator.loc)?;
         }
-        (self.check.function, self.jumps) = (Some(function), Jumps::default());
+        self.check.function = Some(function);
+        let body = self.body(declarator.parameters);
+        self.check.function = None;
+        function.body.set(Some(self.check.arena.alloc(body?)));
+        Ok(())
+    }
+
+    /// The body of a function or block.
+    pub(super) fn body(&mut self, parameters: Parameters<'a>) -> Result<Body<'a>> {
+        self.jumps = Jumps::default();
         let mut statements = Vec::new();
-        let result = self.scoped(|parser| {
-            for &(name, parameter) in declarator.parameters {
+        self.scoped(|parser| {
+            for &(name, parameter) in parameters {
                 let variable = parameter.variable;
                 parser.check.size_of(variable.declared.get().ty, variable.loc)?;
                 if let Some(name) = name {
@@ -158,17 +167,13 @@ impl<'a> Parser<'_, 'a> {
                 }
             }
             parser.block_items(&mut statements)
-        });
-        self.check.function = None;
-        result?;
+        })?;
         self.report_missing_labels();
-        function.body.set(Some(self.check.arena.alloc(Body {
-            parameters:
-                self.check.arena.alloc_slice_fill_iter(declarator.parameters.iter().map(|entry| entry.1)),
+        Ok(Body {
+            parameters: self.check.arena.alloc_slice_fill_iter(parameters.iter().map(|entry| entry.1)),
             statements: self.check.list(&statements),
             labels: self.jumps.label_count,
             has_jumps: self.jumps.has_jumps,
-        })));
-        Ok(())
+        })
     }
 }

@@ -12,15 +12,18 @@ use crate::limits;
 use crate::source::Loc;
 use crate::token::{Punct, Symbol};
 use crate::tree::Parameter;
-use crate::types::{IMAGES, Qualified, Qualifiers, Scalar, Signature, Space, Type};
+use crate::types::{Block, IMAGES, Qualified, Qualifiers, Scalar, Signature, Space, Type};
+
+/// Parameters and their names.
+pub type Parameters<'a> = &'a [(Option<Symbol>, Parameter<'a>)];
 
 pub struct Declarator<'a> {
     pub name: Option<Symbol>,
     pub loc: Loc,
     pub declared: Qualified<'a>,
     pub attributes: Attributes<'a>,
-    /// The parameters and their names, if this declares a function.
-    pub parameters: &'a [(Option<Symbol>, Parameter<'a>)],
+    /// Those of the function that this declares.
+    pub parameters: Parameters<'a>,
     /// The qualifiers inside the outermost brackets, which go to the pointer that a parameter becomes.
     bracketed: Qualifiers,
 }
@@ -29,7 +32,8 @@ pub struct Declarator<'a> {
 enum Derivation<'a> {
     Pointer(Qualifiers),
     Array(Option<u64>, Qualifiers),
-    Function(&'a [(Option<Symbol>, Parameter<'a>)]),
+    Function(Parameters<'a>),
+    Block(Qualifiers),
 }
 
 type Derivations<'a> = SmallVec<[Derivation<'a>; 2]>;
@@ -75,6 +79,9 @@ impl<'a> Parser<'_, 'a> {
         while self.eat(Punct::Star) {
             steps.push(Derivation::Pointer(self.qualifiers(&mut declarator.attributes)?));
         }
+        if self.check.is_modern() && self.eat(Punct::Caret) {
+            steps.push(Derivation::Block(self.qualifiers(&mut declarator.attributes)?));
+        }
         let mut inner = Derivations::new();
         let next = self.ahead(1);
         if self.peek().is(Punct::LParen) && !next.is(Punct::RParen) && !self.starts_type(next) {
@@ -87,9 +94,7 @@ impl<'a> Parser<'_, 'a> {
             if self.eat(Punct::LBracket) {
                 steps.push(self.nested(|parser| parser.array_suffix(&mut declarator.attributes))?);
             } else if self.peek().is(Punct::LParen) {
-                steps.push(
-                    self.nested(|parser| parser.scoped(|parser| parser.parenthesised(Self::parameters)))?,
-                );
+                steps.push(Derivation::Function(self.parameter_list()?));
             } else {
                 steps[pointers..].reverse();
                 steps.extend(inner);
@@ -104,6 +109,12 @@ impl<'a> Parser<'_, 'a> {
             fail!(loc, "this type is nested more than {} deep", limits::NESTING);
         }
         declarator.declared = match (derivation, inner.ty) {
+            (Derivation::Block(qualifiers), Type::Function(signature)) => Qualified {
+                ty: Type::Block(self.check.arena.alloc(Block { signature, closure: None })),
+                qualifiers,
+            },
+            (Derivation::Block(_), ty) => fail!(loc, "'^' needs a function type, not '{ty}'"),
+            (_, Type::Block(_)) => fail!(loc, "a block cannot be pointed to, returned or kept in an array"),
             (_, Type::Function(_)) => fail!(loc, "OpenCL C has no pointers to functions"),
             (_, ty @ (Type::Image(..) | Type::Pipe(..))) => {
                 fail!(loc, "'{ty}' can only be the type of a parameter")
@@ -144,7 +155,11 @@ impl<'a> Parser<'_, 'a> {
         }
     }
 
-    fn parameters(&mut self) -> Result<Derivation<'a>> {
+    pub(super) fn parameter_list(&mut self) -> Result<Parameters<'a>> {
+        self.nested(|parser| parser.scoped(|parser| parser.parenthesised(Self::parameters)))
+    }
+
+    fn parameters(&mut self) -> Result<Parameters<'a>> {
         let mut list = Vec::new();
         while !self.peek().is(Punct::RParen) || !list.is_empty() {
             if self.peek().is(Punct::Ellipsis) {
@@ -160,7 +175,7 @@ impl<'a> Parser<'_, 'a> {
                 break;
             }
         }
-        Ok(Derivation::Function(self.check.list(&list)))
+        Ok(self.check.list(&list))
     }
 
     fn parameter(
@@ -175,7 +190,9 @@ impl<'a> Parser<'_, 'a> {
                 declared = Qualified { ty, qualifiers: declarator.bracketed };
             }
             Type::Image(..) | Type::Sampler | Type::Pipe(..) => declared.qualifiers.space = None,
-            ty @ (Type::Void | Type::Function(_)) => fail!(loc, "a parameter cannot have type '{ty}'"),
+            ty @ (Type::Void | Type::Function(_) | Type::Block(_)) => {
+                fail!(loc, "a parameter cannot have type '{ty}'")
+            }
             _ => {}
         }
         if declared.qualifiers.space() != Space::Private {

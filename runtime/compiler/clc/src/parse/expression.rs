@@ -35,6 +35,10 @@ impl<'a> Parser<'_, 'a> {
         }
     }
 
+    fn arguments(&mut self) -> Result<Operands<'a>> {
+        if self.peek().is(Punct::RParen) { Ok(Operands::new()) } else { self.operands() }
+    }
+
     pub(super) fn integer_constant(&mut self) -> Result<i128> {
         let expr = self.nested(Self::conditional)?;
         self.check.integer_constant(expr)
@@ -190,6 +194,7 @@ impl<'a> Parser<'_, 'a> {
                 (Type::INT, operand.ty.lanes().next_power_of_two().into())
             }
             (Keyword::VecStep, ty) => fail!(loc, "vec_step needs a scalar or vector type, not '{ty}'"),
+            (_, Type::Block(_)) => fail!(loc, "a block has no size"),
             (_, Type::Void) => (Type::ULONG, 1),
             (Keyword::Sizeof, ty) => (Type::ULONG, self.check.size_of(ty, loc)?),
             _ => (Type::ULONG, operand.align()),
@@ -216,6 +221,11 @@ impl<'a> Parser<'_, 'a> {
                 }
                 PlusPlus => self.check.step(Punct::Plus, expr, true, loc)?,
                 MinusMinus => self.check.step(Punct::Minus, expr, true, loc)?,
+                _ if matches!(expr.ty, Type::Block(_)) => {
+                    let arguments = self.arguments()?;
+                    self.expect(Punct::RParen)?;
+                    self.check.call_block(expr, &arguments, loc)?
+                }
                 _ => fail!(loc, "a value of type '{}' cannot be called", expr.ty),
             };
             expr = self.bounded(result)?;
@@ -257,6 +267,7 @@ impl<'a> Parser<'_, 'a> {
                 self.parenthesised(Self::generic_selection)
             }
             (TokenKind::Punct(Punct::LParen), _) => self.in_parentheses(),
+            (TokenKind::Punct(Punct::Caret), _) if self.check.is_modern() => self.nested(Self::block_literal),
             _ => Err(self.expected("an expression")),
         }
     }
@@ -317,8 +328,7 @@ impl<'a> Parser<'_, 'a> {
                 }
             }
             _ => {
-                let mut arguments =
-                    if self.peek().is(Punct::RParen) { Operands::new() } else { self.operands()? };
+                let mut arguments = self.arguments()?;
                 self.check.call(name, &mut arguments, loc)
             }
         }

@@ -4,6 +4,7 @@
 //! parser skips the statement or declaration that held it and carries on.
 
 mod attribute;
+mod block;
 mod declaration;
 mod declarator;
 mod expression;

@@ -337,8 +337,9 @@ impl<'a> Parser<'_, 'a> {
     }
 
     fn return_statement(&mut self, loc: Loc) -> Result<Stmt<'a>> {
-        let result = self.check.function.map_or(Type::Void, |function| function.signature.result);
         let value = if self.peek().is(Punct::Semicolon) { None } else { Some(self.expression()?) };
+        let value = value.map(|value| self.check.value(value)).transpose()?;
+        let result = self.check.result_type(value, loc)?;
         Ok(Stmt::Return(match (value, result) {
             (None, Type::Void) => None,
             (None, _) => fail!(loc, "this function must return a value of type '{result}'"),

@@ -5,6 +5,7 @@ mod generated;
 mod kernels;
 mod library;
 mod limits;
+mod modern;
 mod options;
 mod preprocessor;
 
@@ -13,8 +14,8 @@ use oxalis_ir::Module;
 
 /// Compiles on a stack of the size that the crate asks for. The module is verified, and so is the claim
 /// that the preprocessed text alone gives the same functions.
-fn try_compile(source: impl AsRef<[u8]>) -> Result<(Module, String), Log> {
-    let (source, options) = (source.as_ref(), Options::default());
+fn try_compile_with(source: impl AsRef<[u8]>, options: &str) -> Result<(Module, String), Log> {
+    let (source, options) = (source.as_ref(), Options::parse(options).unwrap());
     let work = || {
         let unit = oxalis_clc::preprocess(source, &options, &[])?;
         let (module, log) = oxalis_clc::compile(&unit, &options)?;
@@ -27,6 +28,10 @@ fn try_compile(source: impl AsRef<[u8]>) -> Result<(Module, String), Log> {
     std::thread::scope(|scope| {
         std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).unwrap().join().unwrap()
     })
+}
+
+fn try_compile(source: impl AsRef<[u8]>) -> Result<(Module, String), Log> {
+    try_compile_with(source, "")
 }
 
 fn instruction_count(module: &Module) -> usize {

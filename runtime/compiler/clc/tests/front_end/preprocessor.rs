@@ -52,7 +52,7 @@ fn conditions_hold() {
         "-1 < 0 && -1 > 0u && 0xffffffff > -1 && (1 << 40) > 0 && -8 >> 1 == -4",
         "7 / -2 == -3 && 7 % 4 == 3 && (1 ? 2 : 1 / 0) == 2 && !(0 && 1 / 0) && (1 || 1 % 0)",
         "'a' == 97 && true && ~0 == -1 && (0, 1)",
-        "HAS_D && cl_khr_fp64 && !defined cl_khr_fp16 && __OPENCL_VERSION__ >= CL_VERSION_1_2",
+        "HAS_D && cl_khr_fp64 && !defined cl_khr_gl_sharing && __OPENCL_VERSION__ >= CL_VERSION_1_2",
         "__has_attribute(packed) && __has_builtin(__builtin_expect) && !__has_include(<absent.h>)",
     ];
     for condition in conditions {
