@@ -249,7 +249,8 @@ impl Launch {
         // The thread's storage is gone when this runs from an exit handler.
         let kept = SCRATCH.try_with(Cell::take).ok().flatten().filter(|scratch| scratch.len() >= bytes);
         let scratch = kept.map_or_else(|| Aligned::new(bytes), Ok)?;
-        let result = work(scratch.as_ptr(), scratch.as_ptr().wrapping_add(arena_start));
+        let [local, arena, end] = [0, arena_start, bytes].map(|offset| scratch.as_ptr().wrapping_add(offset));
+        let result = oxalis_host::space::with_scratch(local..end, arena, || work(local, arena));
         if scratch.len() <= KEPT_SCRATCH_BYTES {
             _ = SCRATCH.try_with(|kept| kept.set(Some(scratch)));
         }
