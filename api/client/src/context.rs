@@ -110,6 +110,15 @@ impl Context {
         }
     }
 
+    /// Makes a program of a SPIR-V module.
+    pub fn program_from_il(&self, module: &[u8]) -> Result<Program> {
+        // SAFETY: the handle is live, the length is the module's, and the new reference is handed over.
+        unsafe {
+            call!(new clCreateProgramWithIL(self.0, module.as_ptr().cast(), module.len()))
+                .map(|raw| Program::from_raw(raw))
+        }
+    }
+
     /// Makes a program from what [`Program::binary`] gave, without building it.
     pub fn program_from_binary(&self, binary: &[u8]) -> Result<Program> {
         let (device, mut start) = (self.device()?, binary.as_ptr());

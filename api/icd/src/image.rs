@@ -94,7 +94,7 @@ entry_points!(
 
     fn clGetImageInfo(image: Ref<Memory>, param_name: u32, reply: Reply) -> Result<()> {
         let Some(info) = image.core.image_info() else {
-            bail!(InvalidMemObject, "image is a buffer, not an image");
+            bail!(InvalidMemObject, "image is a buffer or a pipe, not an image");
         };
         match param_name {
             CL_IMAGE_FORMAT => reply.value(raw_format(info.format)),

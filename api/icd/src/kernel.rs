@@ -129,8 +129,10 @@ fn address_qualifier(kind: ArgKind) -> cl_kernel_arg_address_qualifier {
 
 fn access_qualifier(kind: ArgKind) -> cl_kernel_arg_access_qualifier {
     match kind {
-        ArgKind::Image(Access::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
-        ArgKind::Image(Access::WriteOnly) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+        ArgKind::Image(Access::ReadOnly) | ArgKind::Pipe(Access::ReadOnly) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+        ArgKind::Image(Access::WriteOnly) | ArgKind::Pipe(Access::WriteOnly) => {
+            CL_KERNEL_ARG_ACCESS_WRITE_ONLY
+        }
         ArgKind::Image(Access::ReadWrite) => CL_KERNEL_ARG_ACCESS_READ_WRITE,
         _ => CL_KERNEL_ARG_ACCESS_NONE,
     }
@@ -141,6 +143,7 @@ fn type_qualifier(arg: &KernelArg) -> cl_bitfield {
         (arg.is_const, CL_KERNEL_ARG_TYPE_CONST),
         (arg.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
         (arg.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
+        (matches!(arg.kind, ArgKind::Pipe(_)), CL_KERNEL_ARG_TYPE_PIPE),
     ];
     qualifiers.into_iter().filter(|&(present, _)| present).map(|(_, bit)| u64::from(bit)).sum()
 }

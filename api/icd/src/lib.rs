@@ -20,6 +20,7 @@ mod extensions;
 mod image;
 mod kernel;
 mod memory;
+mod pipe;
 mod platform;
 mod program;
 mod queue;

@@ -62,6 +62,7 @@ entry_points!(
     fn clGetMemObjectInfo(memobj: Ref<Memory>, param_name: u32, reply: Reply) -> Result<()> {
         let memory = &memobj.core;
         match param_name {
+            CL_MEM_TYPE if memory.pipe_info().is_some() => reply.uint(CL_MEM_OBJECT_PIPE),
             CL_MEM_TYPE => {
                 reply.uint(memory.image_info().map_or(CL_MEM_OBJECT_BUFFER, |image| image.desc.kind as u32))
             }

@@ -31,14 +31,6 @@ type Size = *mut usize;
 type ReleaseCallback = Option<unsafe extern "C" fn(cl_program, Handle)>;
 
 refuse! {
-    InvalidOperation, "the device does not support pipes":
-    clCreatePipe(context: Ref<Context>; u64, u32, u32, *const isize) -> cl_mem;
-}
-refuse! {
-    InvalidMemObject, "pipe is not a pipe, as the device supports none":
-    clGetPipeInfo(pipe: Ref<Memory>; u32, usize, Handle, Size) -> ();
-}
-refuse! {
     InvalidOperation, "the device does not support on-device queues":
     clSetDefaultDeviceCommandQueue(context: Ref<Context>, device: Ref<Device>; Handle) -> ();
 }

@@ -56,7 +56,8 @@ pub use error::{Code, Error, Result};
 pub use event::{CommandType, Event, Profile, Status, UserEvent};
 pub use hardware::Hardware;
 pub use memory::{
-    ImageDesc, ImageFormat, ImageInfo, ImageKind, MapFlags, Mapping, MemFlags, Memory, Rect, SvmFlags,
+    ImageDesc, ImageFormat, ImageInfo, ImageKind, MapFlags, Mapping, MemFlags, Memory, PipeInfo, Rect,
+    SvmFlags,
 };
 pub use observe::{init, report};
 /// The compiler's own types, for describing kernels and images.

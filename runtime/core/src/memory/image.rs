@@ -327,7 +327,7 @@ impl Memory {
     /// Checks a region of this image, which the caller knows as `what`.
     pub(crate) fn pixels(&self, what: &str, origin: [usize; 3], region: [usize; 3]) -> Result<Pixels> {
         let Some(Image { info, descriptor }) = self.0.image.as_deref() else {
-            bail!(InvalidMemObject, "{what} is a buffer, not an image");
+            bail!(InvalidMemObject, "{what} is not an image");
         };
         let kind = info.desc.kind;
         let extent = kind.swap_axes(descriptor.size.map(|side| side as usize));
@@ -362,6 +362,7 @@ fn image_flags(
         InvalidImageDescriptor,
         "mem_object must be null, but for a 2D image or for the buffer of a 1D buffer image"
     );
+    ensure!(parent.pipe_info().is_none(), InvalidImageDescriptor, "mem_object is a pipe");
     ensure!(parent.context() == context, InvalidImageDescriptor, "mem_object is of another context");
     let flags = flags.inherit(parent.flags())?;
     ensure!(host.is_null(), InvalidHostPtr, "host_ptr is given for an image that is made from mem_object");

@@ -1,4 +1,4 @@
-//! Memory objects: buffers, sub-buffers and images.
+//! Memory objects: buffers, sub-buffers, images and pipes.
 //!
 //! Host and device share one memory. An object is a range of it, a mapping is a pointer into it, and an object
 //! made with `USE_HOST_PTR` is the host's own bytes. A command keeps its objects alive until its work is done.
@@ -7,6 +7,7 @@ mod block;
 mod flags;
 mod image;
 mod mapping;
+mod pipe;
 mod storage;
 mod svm;
 mod transfer;
@@ -19,6 +20,7 @@ pub use flags::{MapFlags, MemFlags};
 pub use image::{ImageDesc, ImageFormat, ImageInfo, ImageKind};
 pub(crate) use mapping::MappedRegion;
 pub use mapping::Mapping;
+pub use pipe::PipeInfo;
 pub(crate) use storage::Address;
 pub(crate) use svm::SharedMemory;
 pub use svm::SvmFlags;
@@ -31,7 +33,7 @@ use crate::shared::Destructors;
 use crate::{Context, Result, ensure, hardware};
 use storage::Allocation;
 
-/// A buffer, sub-buffer or image. Clones refer to the same object.
+/// A buffer, sub-buffer, image or pipe. Clones refer to the same object.
 #[derive(Clone)]
 pub struct Memory(Arc<Inner>);
 
@@ -55,6 +57,8 @@ struct Inner {
 enum Backing {
     Own(Allocation),
     Host(Address),
+    /// A pipe's packets, and its books.
+    Pipe(Allocation, Box<oxalis_driver::pipe::Pipe>),
     /// The device's copy, and the host's: its own memory, or an allocation.
     Separate(Allocation, Box<Backing>),
     /// An allocation of shared virtual memory.
@@ -82,9 +86,10 @@ impl Backing {
 
     fn data(&self) -> Address {
         match self {
-            Self::Own(allocation) | Self::Svm(allocation, _) | Self::Separate(allocation, _) => {
-                allocation.data
-            }
+            Self::Own(allocation)
+            | Self::Svm(allocation, _)
+            | Self::Separate(allocation, _)
+            | Self::Pipe(allocation, _) => allocation.data,
             Self::Host(host) | Self::InSvm(_, host) => *host,
             Self::View { parent, offset } => parent.0.data.offset(*offset),
         }
@@ -191,6 +196,8 @@ impl Memory {
         let (context, data, host_view) = (context.clone(), backing.data(), backing.host_view());
         let shadow = match &backing {
             Backing::View { parent, .. } | Backing::InSvm(parent, _) => parent.0.shadow.clone(),
+            // Kernels may share a pipe in any order, and nothing else reaches its bytes.
+            Backing::Pipe(..) => None,
             // It is written through plain pointers, which the checker does not see.
             Backing::Svm(..) => Shadow::of_object("SVM allocation", data, size, true),
             _ => {
@@ -275,6 +282,7 @@ impl Memory {
     /// Checks that the argument called `what` is a buffer.
     pub(crate) fn expect_buffer(&self, what: &str) -> Result<()> {
         ensure!(self.0.image.is_none(), InvalidMemObject, "{what} is an image, not a buffer");
+        ensure!(self.pipe_info().is_none(), InvalidMemObject, "{what} is a pipe, not a buffer");
         Ok(())
     }
 

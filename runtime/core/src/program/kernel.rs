@@ -209,6 +209,13 @@ impl Kernel {
                 Ok(Bound::Value(SmallVec::from_slice(bytes)))
             }
             (ArgKind::Local, Arg::Local(size)) => Ok(Bound::Local(size)),
+            (ArgKind::Pipe(_), Arg::Memory(Some(pipe))) if pipe.pipe_info().is_some() => {
+                Ok(Bound::Memory(pipe.downgrade()))
+            }
+            (ArgKind::Pipe(_), _) => refuse(Code::InvalidMemObject, "needs a pipe"),
+            (_, Arg::Memory(Some(pipe))) if pipe.pipe_info().is_some() => {
+                refuse(Code::InvalidMemObject, "cannot take a pipe")
+            }
             (ArgKind::Global | ArgKind::Constant, Arg::Memory(None)) => Ok(Bound::Null),
             (ArgKind::Global | ArgKind::Constant, Arg::Pointer(pointer)) => {
                 self.program().context().declare_svm_use();

@@ -231,7 +231,7 @@ fn operands(kernel: &KernelInfo, args: &[Bound], objects: &Objects) -> Vec<Opera
     let has_atomics =
         |memory: &Memory| memory.svm_flags().is_some_and(|flags| flags.contains(SvmFlags::ATOMICS));
     let operand = |(index, memory): (usize, &Option<Memory>)| {
-        let memory = memory.clone().filter(|memory| !has_atomics(memory))?;
+        let memory = memory.clone().filter(|memory| !has_atomics(memory) && memory.pipe_info().is_none())?;
         Some(Operand { index, name: kernel.signature.args[index].name.clone(), memory })
     };
     indices.zip(objects).filter_map(operand).collect()
@@ -247,6 +247,9 @@ fn arguments<'a>(args: &'a [Bound], objects: &'a Objects) -> impl Iterator<Item 
         Bound::Null | Bound::Unset => Argument::Buffer(std::ptr::null_mut(), 0),
         Bound::Memory(_) => {
             let memory = next_object().expect("there is an object for each such argument");
+            if let Some(handle) = memory.pipe_handle() {
+                return Argument::Handle(handle);
+            }
             memory.descriptor().map_or(Argument::Buffer(memory.as_ptr(), memory.size()), Argument::Image)
         }
         Bound::Pointer(address) => {
