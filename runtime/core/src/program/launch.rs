@@ -188,7 +188,10 @@ impl Kernel {
             let plain = KernelWork { launch, global, _keep_alive: objects };
             work = Some::<Box<dyn Work>>(match operands {
                 None => Box::new(plain),
-                Some(operands) => Box::new(CheckedLaunch::new(plain, operands, plan.cloned())),
+                Some(operands) => Box::new(
+                    CheckedLaunch::new(plain, operands, plan.cloned())
+                        .sharing_memory(self.program().context().uses_svm()),
+                ),
             });
         }
         tracing::debug!(target: "oxalis::launch", kernel = &*label.name, ?global, ?local, "launch");
