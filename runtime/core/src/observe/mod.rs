@@ -56,7 +56,7 @@ pub(crate) enum Activity<'a> {
 }
 
 /// What a command works on.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) enum Subject {
     #[default]
     Nothing,
@@ -84,11 +84,13 @@ pub(crate) struct Causes {
     pub(crate) wait_list: Vec<Event>,
     /// The events ahead of it in its queue. Only the checker is given them, since holding them slows a busy queue.
     pub(crate) ahead: SmallVec<[Event; 1]>,
+    /// The commands of a command buffer, which its replay ends after.
+    pub(crate) children: Vec<Event>,
 }
 
 impl Causes {
     pub(crate) fn all(&self) -> impl Iterator<Item = &Event> {
-        self.wait_list.iter().chain(&self.ahead)
+        self.wait_list.iter().chain(&self.ahead).chain(&self.children)
     }
 }
 
@@ -129,6 +131,11 @@ impl Note {
             Subject::Kernel { label, .. } => Some(&label.name),
             _ => None,
         }
+    }
+
+    /// Notes that the event ends after these, which it has started.
+    pub(crate) fn adopt(&self, children: Vec<Event>) {
+        self.causes.lock().children = children;
     }
 
     /// What the event waits for, or nothing if it has ended.

@@ -34,7 +34,7 @@ pub(crate) fn start(seed: u64) {
 }
 
 #[inline]
-fn is_on() -> bool {
+pub(crate) fn is_on() -> bool {
     SEED.get().is_some()
 }
 
