@@ -4,7 +4,7 @@
 //!
 //! 1. `select` splits values over registers and chooses instructions from the table in `machine`.
 //! 2. `passes` removes dead code, folds loads, schedules and arranges operands.
-//! 3. `allocate` assigns registers with regalloc2.
+//! 3. `allocate` assigns registers and spill slots.
 //! 4. `emit` lays out the blocks and writes the bytes.
 #![deny(unsafe_code)]
 

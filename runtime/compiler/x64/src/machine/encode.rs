@@ -77,7 +77,7 @@ pub fn encode(inst: &Inst, code: &mut Vec<u8>) -> Option<PoolUse> {
 fn base_number(mem: Mem) -> Option<u8> {
     match mem.base {
         Base::Reg(reg) => Some(number(reg, 0)),
-        Base::Frame | Base::Scratch => Some(super::RSP),
+        Base::Frame | Base::Scratch | Base::Spill(_) => Some(super::RSP),
         Base::Pool(_) | Base::None => None,
     }
 }

@@ -27,7 +27,7 @@ pub fn register(reg: Reg, kind: Kind, size: u8) -> String {
 fn memory(mem: Mem, index: Kind, size: u8) -> String {
     let mut terms = match mem.base {
         Base::Reg(reg) => vec![register(reg, Kind::G, 8)],
-        Base::Frame | Base::Scratch => vec!["rsp".into()],
+        Base::Frame | Base::Scratch | Base::Spill(_) => vec!["rsp".into()],
         Base::Pool(entry) => vec![format!("pool{entry}")],
         Base::None => vec![],
     };

@@ -7,15 +7,37 @@ pub mod encode;
 pub mod listing;
 pub mod table;
 
-use regalloc2::{Operand, RegClass};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 pub use table::{Form, Op};
 
 /// A virtual register or, after allocation, the physical register with the same number.
-pub type Reg = regalloc2::VReg;
-pub const NO_REG: Reg = Reg::invalid();
-pub const VECTOR: RegClass = RegClass::Float;
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Reg(u32);
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum RegClass {
+    Int,
+    Vector,
+}
+
+impl Reg {
+    const fn new(number: usize, class: RegClass) -> Self {
+        Self((number as u32) << 1 | class as u32)
+    }
+
+    /// Its number. Those of virtual registers are unique across the classes.
+    pub fn vreg(self) -> usize {
+        (self.0 >> 1) as usize
+    }
+
+    pub fn class(self) -> RegClass {
+        if self.0 & 1 == 0 { RegClass::Int } else { VECTOR }
+    }
+}
+
+pub const NO_REG: Reg = Reg(u32::MAX << 1);
+pub const VECTOR: RegClass = RegClass::Vector;
 
 pub const RAX: u8 = 0;
 pub const RDX: u8 = 2;
@@ -47,6 +69,8 @@ pub enum Base {
     Scratch,
     /// An entry of the constant pool.
     Pool(u32),
+    /// The spill slot of a value, until the allocator has placed it in the frame.
+    Spill(Reg),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -240,14 +264,6 @@ pub struct Transfer {
     pub defs: Vec<(Reg, u8)>,
 }
 
-impl Transfer {
-    pub fn operands(&self) -> impl Iterator<Item = Operand> {
-        let fixed = |reg: Reg, number: u8| regalloc2::PReg::new(number.into(), reg.class());
-        let uses = self.uses.iter().map(move |&(reg, at)| Operand::reg_fixed_use(reg, fixed(reg, at)));
-        uses.chain(self.defs.iter().map(move |&(reg, at)| Operand::reg_fixed_def(reg, fixed(reg, at))))
-    }
-}
-
 /// A value that is cheaper to make again than to keep. Its register has no definition until one is placed at a use.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Constant {
@@ -333,6 +349,16 @@ impl Function {
             block.args.iter().copied().for_each(visit);
         } else {
             inst.uses(visit);
+        }
+    }
+
+    /// Visits what an instruction defines.
+    #[inline]
+    pub fn definitions(&self, inst: &Inst, mut visit: impl FnMut(Reg)) {
+        if inst.has_transfer() {
+            self.transfers[inst.imm as usize].defs.iter().for_each(|defined| visit(defined.0));
+        } else if inst.dst != NO_REG {
+            visit(inst.dst);
         }
     }
 

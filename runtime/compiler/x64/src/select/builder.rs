@@ -5,13 +5,13 @@
 use std::cell::RefCell;
 
 use oxalis_ir::FuncId;
-use regalloc2::RegClass;
 use rustc_hash::FxHashMap;
 
 use super::Program;
 use crate::machine::table::{EFFECT, Kind, SETS, TESTS};
 use crate::machine::{
-    Base, Block, Callee, Cond, Constant, Form, Function, Inst, Mem, Op, PoolEntry, Reg, Rm, Transfer, VECTOR,
+    Base, Block, Callee, Cond, Constant, Form, Function, Inst, Mem, Op, PoolEntry, Reg, RegClass, Rm,
+    Transfer, VECTOR,
 };
 
 /// Room for the indices and the data of the widest value.

@@ -5,10 +5,11 @@
 //! or from ymm0 upwards. No vector register survives a call.
 
 use oxalis_ir::{Type, Value};
-use regalloc2::RegClass;
 
 use super::{Selector, Val};
-use crate::machine::{ARGUMENTS, Base, Callee, Constant, Inst, Mem, Op, RAX, Reg, Transfer, is_vector};
+use crate::machine::{
+    ARGUMENTS, Base, Callee, Constant, Inst, Mem, Op, RAX, Reg, RegClass, Transfer, is_vector,
+};
 
 const VECTOR_REGISTERS: usize = 16;
 const OVERFLOW_STRIDE: usize = 32;

@@ -5,7 +5,7 @@ use oxalis_ir::{Block, Edge, Function, IdVec, Terminator};
 
 use super::Selector;
 
-/// Reverse postorder, rearranged so that each loop is contiguous: the allocator infers loop depth from the order.
+/// Reverse postorder, rearranged so that each loop is contiguous: the allocator finds loops by the order.
 fn loop_order(cfg: &Cfg, loops: &Loops) -> Vec<Block> {
     let mut order = Vec::with_capacity(cfg.order.len());
     let mut stack = vec![(None, cfg.order.iter())];

@@ -22,11 +22,10 @@ mod vector;
 use builder::Builder;
 use oxalis_ir::cfg::Loop;
 use oxalis_ir::{self as ir, BinaryOp, FuncId, IdVec, Scalar, Type, Value};
-use regalloc2::RegClass;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::machine::{Constant, Function, Inst, Op, Pool, Reg, VECTOR};
+use crate::machine::{Constant, Function, Inst, Op, Pool, Reg, RegClass, VECTOR};
 
 /// What the functions of one compilation share.
 pub struct Program {
