@@ -29,8 +29,13 @@ impl Instruction<'_> {
     }
 
     pub fn word(&mut self) -> Result<u32> {
-        let Some(word) = self.optional() else { fail!("an operand is missing") };
-        Ok(word)
+        self.words().map(|[word]| word)
+    }
+
+    pub fn words<const N: usize>(&mut self) -> Result<[u32; N]> {
+        let Some((&words, rest)) = self.rest.split_first_chunk() else { fail!("an operand is missing") };
+        self.rest = rest;
+        Ok(words)
     }
 
     /// A literal number of a type's width.

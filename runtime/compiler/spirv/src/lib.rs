@@ -4,14 +4,27 @@
 //! front end would. Any bytes are safe input to both.
 #![forbid(unsafe_code)]
 
+mod annotations;
 mod binary;
+mod body;
+mod constants;
 mod error;
+mod fold;
+mod functions;
+mod kernel;
+mod library;
 pub mod limits;
 mod support;
 mod survey;
+mod types;
+mod unit;
+mod variables;
+
+use std::hash::BuildHasher;
 
 use oxalis_clc::Options;
 use oxalis_ir::Module;
+use rustc_hash::FxBuildHasher;
 
 pub use crate::error::Error;
 pub use crate::support::{CAPABILITIES, EXTENSIONS, INSTRUCTION_SETS, VERSIONS};
@@ -34,11 +47,12 @@ pub fn inspect(bytes: &[u8]) -> Result<Vec<SpecConstant>, Error> {
 ///
 /// `specializations` pairs a `SpecId` with its value's bits; the last one for an id counts. Imported functions and
 /// variables are left for the linker.
-pub fn translate(
-    bytes: &[u8],
-    _specializations: &[(u32, u64)],
-    _options: &Options,
-) -> Result<Module, String> {
-    inspect(bytes).map_err(|error| format!("error: {error}\n"))?;
-    Err("error: the module's instructions are not supported\n".into())
+pub fn translate(bytes: &[u8], specializations: &[(u32, u64)], _options: &Options) -> Result<Module, String> {
+    let translated = binary::words(bytes).and_then(|words| {
+        let instructions = binary::instructions(&words)?;
+        survey::run(&instructions)?;
+        let identity = FxBuildHasher.hash_one((bytes, specializations));
+        unit::translate(&instructions, specializations, identity)
+    });
+    translated.map_err(|error| format!("error: {error}\n"))
 }

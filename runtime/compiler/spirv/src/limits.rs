@@ -8,5 +8,5 @@ pub const MODULE_BYTES: usize = 64 << 20;
 pub const NESTING: u32 = 255;
 /// Parameters of one function.
 pub const PARAMETERS: usize = 1024;
-/// Instructions, operands, decorations and parts of constants that the translation of one module may make.
-pub const WORK: usize = 16 << 20;
+/// Values, operands and parts of constants that the translation of one module may make.
+pub const WORK: usize = 8 << 20;
