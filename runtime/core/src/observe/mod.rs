@@ -121,7 +121,8 @@ impl Note {
             note.thread = thread_id();
             note.follows.extend(ahead.iter().map(Event::id));
             let held = if check::OBSERVER.is_on.load(Relaxed) { ahead } else { &[] };
-            *note.causes.get_mut() = Causes { wait_list: wait_list.to_vec(), ahead: held.into() };
+            *note.causes.get_mut() =
+                Causes { wait_list: wait_list.to_vec(), ahead: held.into(), children: Vec::new() };
         }
         note
     }
