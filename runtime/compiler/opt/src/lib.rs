@@ -22,6 +22,7 @@ mod params;
 mod pipeline;
 mod promote;
 mod simplify;
+mod spaces;
 mod ssa;
 mod stores;
 mod transplant;

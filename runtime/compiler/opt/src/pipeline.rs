@@ -7,7 +7,7 @@ use crate::inline::{self, Inliner};
 use crate::loops::{carry, hoist, induction, reciprocal, rotate, unroll};
 use crate::promote::{self, Progress};
 use crate::simplify::Context;
-use crate::{Launch, compact, flow, forward, if_convert, params, remove_dead_code, simplify, stores};
+use crate::{Launch, compact, flow, forward, if_convert, params, remove_dead_code, simplify, spaces, stores};
 
 /// The most times that a group of passes is repeated because it made progress.
 const MAX_ROUNDS: usize = 6;
@@ -43,6 +43,7 @@ pub fn optimize_for(module: &mut Module, kernel: FuncId, mut launch: Launch, opt
         let mut passes = Passes::new(&mut function, early(&module.globals, launch), options);
         passes.run("inline", |function, _| inliner.run(function, &module.functions));
         passes.clean();
+        passes.narrow();
         passes.unroll();
         inliner.finish(id, &function);
         module.functions[id] = function;
@@ -139,6 +140,13 @@ impl<'a> Passes<'a> {
         }
     }
 
+    fn narrow(&mut self) {
+        let globals = self.context.globals;
+        if self.run("spaces", |function, _| spaces::run(function, globals)) {
+            self.clean();
+        }
+    }
+
     fn unroll(&mut self) {
         let mut budget = unroll::BUDGET;
         for _ in 0..MAX_ROUNDS {
@@ -154,6 +162,7 @@ impl<'a> Passes<'a> {
         if self.run("forward", forward::run) {
             self.clean();
         }
+        self.narrow();
         let converted = self.run("if-convert", if_convert::run);
         if converted {
             self.run("flow", |function, _| flow::run(function));

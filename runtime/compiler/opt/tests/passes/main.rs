@@ -5,6 +5,7 @@ mod calls;
 mod control;
 mod loops;
 mod memory;
+mod spaces;
 
 use oxalis_interp::Interpreter;
 use oxalis_ir::{FuncId, Module};
