@@ -68,15 +68,3 @@ refuse! {
     clEnqueueAcquireEGLObjectsKHR(queue: Ref<Queue>; u32, Handles, u32, Handles, Event) -> ();
     clEnqueueReleaseEGLObjectsKHR(queue: Ref<Queue>; u32, Handles, u32, Handles, Event) -> ();
 }
-type Pointer = *const std::ffi::c_void;
-type FreeCallback = Option<unsafe extern "C" fn(cl_command_queue, u32, *mut Handle, Handle)>;
-refuse! {
-    InvalidOperation, "the device does not support shared virtual memory":
-    clEnqueueSVMFree(queue: Ref<Queue>; u32, *mut Handle, FreeCallback, Handle, u32, Handles, Event) -> ();
-    clEnqueueSVMMemcpy(queue: Ref<Queue>; u32, Handle, Pointer, usize, u32, Handles, Event) -> ();
-    clEnqueueSVMMemFill(queue: Ref<Queue>; Handle, Pointer, usize, usize, u32, Handles, Event) -> ();
-    clEnqueueSVMMap(queue: Ref<Queue>; u32, u64, Handle, usize, u32, Handles, Event) -> ();
-    clEnqueueSVMUnmap(queue: Ref<Queue>; Handle, u32, Handles, Event) -> ();
-    clEnqueueSVMMigrateMem(queue: Ref<Queue>;
-        u32, *mut Pointer, *const usize, u64, u32, Handles, Event) -> ();
-}

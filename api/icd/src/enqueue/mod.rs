@@ -3,6 +3,7 @@
 mod buffers;
 mod images;
 mod kernels;
+mod svm;
 
 use crate::boundary::parameter::parameters;
 use crate::boundary::{Code, Handle, List, Out, Ref, Result, bitfield, ensure, entry_points, publish};
@@ -14,6 +15,7 @@ pub use images::*;
 pub use kernels::*;
 use opencl_sys::*;
 use oxalis_core::{Enqueue, Mapping};
+pub use svm::*;
 
 /// `num_events_in_wait_list`, `event_wait_list` and `event`.
 pub struct Events<'a> {

@@ -8,6 +8,7 @@ mod enqueue;
 mod images;
 mod kernels;
 mod order;
+mod svm;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
