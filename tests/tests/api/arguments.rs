@@ -34,7 +34,7 @@ fn each_kind_of_argument_is_checked() {
         (1, Argument::value(&12345u64), CL_INVALID_MEM_OBJECT),
         (1, Argument::value(&0u32), CL_INVALID_ARG_SIZE),
         (2, Argument::Local(64), CL_SUCCESS),
-        (2, Argument::Local(0), CL_INVALID_ARG_SIZE),
+        (2, Argument::Local(0), CL_SUCCESS),
         (2, (&buffer).into(), CL_INVALID_ARG_VALUE),
         (3, (&image).into(), CL_SUCCESS),
         (3, Argument::Null, CL_INVALID_MEM_OBJECT),

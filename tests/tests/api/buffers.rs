@@ -179,3 +179,23 @@ fn transfers_are_checked() {
     let foreign = Context::new(&device()).unwrap().empty_buffer(4).unwrap();
     assert_eq!(code(queue.copy(&buffer, &foreign, 4, &[])), CL_INVALID_CONTEXT);
 }
+
+#[test]
+fn mappings_for_writing_must_not_overlap() {
+    let (queue, buffer) = (queue(), context().empty_buffer(64).unwrap());
+    let map = |flags, offset, size| unsafe {
+        call!(new clEnqueueMapBuffer(queue.raw(), buffer.raw(), CL_TRUE, flags, offset, size, 0, null(), null_mut()))
+    };
+    let middle = map(CL_MAP_WRITE, 16, 16).unwrap();
+    for (offset, size) in [(16, 16), (0, 17), (31, 8), (0, 64)] {
+        assert_eq!(code(map(CL_MAP_WRITE_INVALIDATE_REGION, offset, size)), CL_INVALID_OPERATION);
+    }
+    for (flags, offset, size) in [(CL_MAP_WRITE, 0, 16), (CL_MAP_WRITE, 32, 8), (CL_MAP_READ, 0, 64)] {
+        assert_eq!(code(map(flags, offset, size)), CL_SUCCESS);
+    }
+    assert_code!(
+        CL_SUCCESS,
+        clEnqueueUnmapMemObject(queue.raw(), buffer.raw(), middle, 0, null(), null_mut())
+    );
+    assert_eq!(code(map(CL_MAP_WRITE, 20, 4)), CL_SUCCESS);
+}

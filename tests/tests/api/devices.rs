@@ -37,13 +37,11 @@ fn the_device_is_found_as_a_cpu_only() {
 
 #[test]
 fn every_core_query_is_answered() {
-    let reserved = [0x105F, 0x106A, 0x106B, 0x106C, 0x106D, 0x106E];
-    for name in
-        (CL_DEVICE_TYPE..=CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED).filter(|name| !reserved.contains(name))
-    {
+    const RESERVED: u32 = 0x105F;
+    for name in (CL_DEVICE_TYPE..=CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR).filter(|&name| name != RESERVED) {
         assert_eq!(code(device().info_list::<u8>(name)), CL_SUCCESS, "{name:#x}");
     }
-    assert!(device().info_text(CL_DEVICE_VERSION).unwrap().starts_with("OpenCL 3.0 "));
+    assert!(device().info_text(CL_DEVICE_VERSION).unwrap().starts_with("OpenCL 3.1 "));
 }
 
 #[test]
@@ -150,4 +148,25 @@ fn a_sub_device_uses_what_was_built_for_its_parent() {
             }
         },
     );
+}
+
+#[test]
+fn the_device_and_the_driver_have_uuids_of_their_own() {
+    let [of_device, of_driver] =
+        [CL_DEVICE_UUID, CL_DRIVER_UUID].map(|name| device().info::<[u8; 16]>(name).unwrap());
+    assert_ne!(of_device, of_driver);
+    assert!([of_device, of_driver].iter().all(|uuid| uuid[6] >> 4 == 8 && uuid[8] >> 6 == 2));
+}
+
+#[test]
+fn the_functions_of_listed_extensions_are_found() {
+    let find = |name: &std::ffi::CStr| unsafe {
+        call!(@raw clGetExtensionFunctionAddressForPlatform(platform().raw(), name.as_ptr()))
+    };
+    for name in
+        [c"clCreateProgramWithILKHR", c"clGetKernelSuggestedLocalWorkSizeKHR", c"clGetKernelSubGroupInfoKHR"]
+    {
+        assert!(!find(name).is_null(), "{name:?}");
+    }
+    assert!(find(c"clCreateSemaphoreWithPropertiesKHR").is_null());
 }

@@ -96,32 +96,21 @@ fn malformed_wait_lists_are_refused() {
 fn absent_features_are_refused_as_specified() {
     let (context, queue, buffer) = (context(), queue(), context().empty_buffer(4).unwrap());
     let program = context.build(STORE, "").unwrap();
-    let kernel = program.kernel("store").unwrap();
-    assert!(unsafe { table().clSVMAlloc.unwrap()(context.raw(), 0, 64, 0) }.is_null());
-    assert_code!(CL_INVALID_OPERATION, clEnqueueSVMUnmap(queue.raw(), null_mut(), 0, null(), null_mut()));
-    assert_code!(CL_INVALID_OPERATION, clSetKernelArgSVMPointer(kernel.raw(), 0, null()));
-    assert_code!(CL_INVALID_OPERATION, new clCreatePipe(context.raw(), 0, 4, 4, null()));
     assert_code!(
         CL_INVALID_MEM_OBJECT,
         clGetPipeInfo(buffer.raw(), CL_PIPE_MAX_PACKETS, 0, null_mut(), null_mut())
     );
-    assert_code!(CL_INVALID_OPERATION, new clCreateProgramWithIL(context.raw(), c"IL".as_ptr().cast(), 2));
     assert_code!(CL_INVALID_OPERATION, clSetProgramReleaseCallback(program.raw(), None, null_mut()));
-    assert_code!(
-        CL_INVALID_OPERATION,
-        clSetDefaultDeviceCommandQueue(context.raw(), device().raw(), queue.raw())
-    );
     assert_code!(CL_INVALID_CONTEXT, new clCreateFromGLBuffer(context.raw(), 0, 1));
     assert_eq!(code(queue.info::<u32>(CL_QUEUE_SIZE)), CL_INVALID_COMMAND_QUEUE);
     assert!(program.info_list::<u8>(CL_PROGRAM_IL).unwrap().is_empty());
 }
 
 #[test]
-fn the_table_lacks_only_direct3d_and_later_versions() {
+fn the_table_lacks_only_direct3d() {
     let entries = size_of_val(table()) / size_of::<usize>();
     let words = unsafe { std::slice::from_raw_parts(std::ptr::from_ref(table()).cast::<usize>(), entries) };
-    let (direct3d, opencl_3_1) = (16, 1);
-    assert_eq!(words.iter().filter(|&&entry| entry == 0).count(), direct3d + opencl_3_1);
+    assert_eq!(words.iter().filter(|&&entry| entry == 0).count(), 16);
 }
 
 #[test]

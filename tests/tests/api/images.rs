@@ -152,3 +152,86 @@ fn sampler_properties_have_defaults_and_are_kept() {
     assert_eq!(code(create(&[list[0], list[1] | 1 << 32, 0])), CL_INVALID_VALUE);
     assert_eq!(code(context().sampler(true, 0, CL_FILTER_LINEAR)), CL_INVALID_VALUE);
 }
+
+/// A 2D image over `parent`.
+fn view(parent: Handle, format: (u32, u32), [width, height, row_pitch]: [usize; 3]) -> client::Result<Image> {
+    let format = cl_image_format { image_channel_order: format.0, image_channel_data_type: format.1 };
+    let desc = cl_image_desc {
+        image_type: CL_MEM_OBJECT_IMAGE2D,
+        image_width: width,
+        image_height: height,
+        image_row_pitch: row_pitch,
+        buffer: parent,
+        ..unsafe { std::mem::zeroed() }
+    };
+    unsafe {
+        call!(new clCreateImage(context().raw(), 0, &format, &desc, null_mut()))
+            .map(|raw| Image::from_raw(raw))
+    }
+}
+
+#[test]
+fn a_2d_image_lies_in_a_buffer_with_its_pitch() {
+    let (queue, buffer, shorts) = (queue(), context().buffer(&[0u16; 6]).unwrap(), (CL_R, CL_UNSIGNED_INT16));
+    let image = view(buffer.raw(), shorts, [2, 2, 6]).unwrap();
+    queue.write_image(&image, &[1u16, 2, 3, 4]).unwrap();
+    assert_eq!(contents::<u16>(&queue, &buffer), [1, 2, 0, 3, 4, 0]);
+    assert_eq!(image.info::<usize>(CL_IMAGE_BUFFER).unwrap(), buffer.raw() as usize);
+    for (shape, expected) in [
+        ([3, 2, 0], CL_SUCCESS),
+        ([2, 2, 8], CL_INVALID_IMAGE_SIZE),
+        ([2, 2, 5], CL_INVALID_IMAGE_FORMAT_DESCRIPTOR),
+        ([2, 2, 2], CL_INVALID_IMAGE_DESCRIPTOR),
+    ] {
+        assert_eq!(code(view(buffer.raw(), shorts, shape)), expected, "{shape:?}");
+    }
+}
+
+#[test]
+fn an_image_is_viewed_as_depth_and_filled_with_one_float() {
+    let (queue, depth) = (queue(), (CL_DEPTH, CL_FLOAT));
+    let red = context().image(CL_MEM_OBJECT_IMAGE2D, (CL_R, CL_FLOAT), [2, 1, 1]).unwrap();
+    let image = view(red.raw(), depth, [2, 1, 0]).unwrap();
+    let (color, origin, region) = ([0.25f32], [1, 0, 0], [1; 3]);
+    assert_code!(
+        CL_SUCCESS,
+        clEnqueueFillImage(
+            queue.raw(),
+            image.raw(),
+            color.as_ptr().cast(),
+            origin.as_ptr(),
+            region.as_ptr(),
+            0,
+            null(),
+            null_mut()
+        )
+    );
+    let mut pixels = [9.0f32; 2];
+    queue.read_image(&red, &mut pixels).unwrap();
+    assert_eq!(pixels, [0.0, 0.25]);
+
+    assert_eq!(code(view(red.raw(), depth, [1, 1, 0])), CL_INVALID_IMAGE_DESCRIPTOR);
+    assert_eq!(
+        code(view(red.raw(), (CL_RGBA, CL_UNORM_INT8), [2, 1, 0])),
+        CL_INVALID_IMAGE_FORMAT_DESCRIPTOR
+    );
+    assert_eq!(code(context().image(CL_MEM_OBJECT_IMAGE3D, depth, [2; 3])), CL_IMAGE_FORMAT_NOT_SUPPORTED);
+    let program = context().build("kernel void k(image2d_depth_t image) {}", "-cl-std=CL3.0").unwrap();
+    let mut kernel = program.kernel("k").unwrap();
+    assert_eq!(
+        [&image, &red].map(|image| code(kernel.set_arg(0, image.into()))),
+        [CL_SUCCESS, CL_INVALID_MEM_OBJECT]
+    );
+}
+
+#[test]
+fn regions_side_by_side_can_both_be_mapped_for_writing() {
+    let (queue, image) = (queue(), context().image(CL_MEM_OBJECT_IMAGE2D, BYTES, [4, 4, 1]).unwrap());
+    let map = |origin: [usize; 3], region: [usize; 3]| {
+        code(unsafe {
+            call!(new clEnqueueMapImage(queue.raw(), image.raw(), CL_TRUE, CL_MAP_WRITE, origin.as_ptr(), region.as_ptr(), &mut 0, null_mut(), 0, null(), null_mut()))
+        })
+    };
+    assert_eq!([map([0; 3], [2, 4, 1]), map([2, 0, 0], [2, 2, 1])], [CL_SUCCESS; 2]);
+    assert_eq!(map([1, 3, 0], [2, 1, 1]), CL_INVALID_OPERATION);
+}

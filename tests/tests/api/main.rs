@@ -17,3 +17,5 @@ mod process;
 mod programs;
 mod queues;
 mod support;
+mod svm;
+mod work_groups;
