@@ -86,6 +86,7 @@ POLYNOMIALS = [
 CONSTANTS: list[tuple[str, mpf, int]] = [
     ("ln_2", mp.log(2), 2),
     ("ln_10", mp.log(10), 2),
+    ("ln_root_two_pi", mp.log(2 * mp.pi) / 2, 1),
     ("log2_e", 1 / mp.log(2), 1),
     ("log2_10", mp.log(10, 2), 1),
     ("log10_e", 1 / mp.log(10), 2),

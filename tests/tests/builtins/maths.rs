@@ -35,6 +35,7 @@ const UNARY: &[(&str, f64, Unary)] = &[
     ("fract(x, &t), t", 0.0, f64::floor),
     ("frexp(x, &n)", 0.0, |x| libm::frexp(x).0),
     ("t = frexp(x, &n), ldexp(t, n)", 0.0, |x| x),
+    ("lgamma(x)", 2.0, libm::lgamma),
     ("log(x)", 3.0, libm::log),
     ("log10(x)", 3.0, libm::log10),
     ("log1p(x)", 2.0, libm::log1p),
@@ -53,6 +54,7 @@ const UNARY: &[(&str, f64, Unary)] = &[
     ("tan(x)", 5.0, libm::tan),
     ("tanh(x)", 5.0, libm::tanh),
     ("tanpi(x)", 6.0, |x| sinpi(x) / cospi(x)),
+    ("tgamma(x)", 16.0, libm::tgamma),
     ("trunc(x)", 0.0, f64::trunc),
 ];
 
@@ -185,10 +187,9 @@ fn native_functions_keep_five_digits_on_ordinary_arguments() {
 
 #[test]
 fn relaxed_functions_keep_their_bounds() {
-    let functions: [(&str, Binary); 9] = [
+    let functions: [(&str, Binary); 8] = [
         ("sin(x)", |x, _| x.sin()),
         ("sincos(x, &t), t", |x, _| x.cos()),
-        ("tan(x)", |x, _| x.tan()),
         ("exp10(x)", |x, _| 10_f64.powf(x)),
         ("cbrt(x)", |x, _| x.cbrt()),
         ("pow(x, y)", f64::powf),
@@ -245,6 +246,9 @@ fn prescribed_and_representable_results_are_exact() {
         ("lgamma_r(x, &n)", 2.0, 0.0),
         ("lgamma_r(x, &n), n", -0.5, -1.0),
         ("lgamma_r(x, &n), n", -2.0, 0.0),
+        ("lgamma(x)", 1.0, 0.0),
+        ("remainder(x, (T)2)", 5.0, 1.0),
+        ("remainder(x, (T)2)", -7.0, 1.0),
         ("remquo(x, (T)2, &n), n", -7.0, -4.0),
         ("fract(x, &t) < 1", -1e-30, 1.0),
         ("fract(x, &t) < 1", -(2_f64.powi(-20)), 1.0),

@@ -97,6 +97,15 @@ $T fmod($T x, $T y) {
     return __flip_sign(rest < 0 ? rest + b : rest, x);
 }
 
+// The same with the nearest quotient, which may be wrong by one next to a tie but is right on it.
+$T remainder($T x, $T y) {
+    $T a = __ir_fabs(x), b = __ir_fabs(y);
+    $T quotient = __ir_rint(a / b);
+    $T rest = __ir_fma(-quotient, b, a);
+    if (__builtin_expect(__any(!(quotient < 0x1p${fraction}f / 2) | (rest != rest)), 0)) return __on_host_remainder(x, y);
+    return __flip_sign(__ir_fabs(rest + rest) > b ? rest - __flip_sign(b, rest) : rest, x);
+}
+
 @ E=floating N=vector
 $T ldexp($T x, int n) { return ldexp(x, (int$N)n); }
 

@@ -2,9 +2,8 @@
 // a call of NAME goes to the `__relaxed_NAME` with the same parameters, if there is one.
 
 @ E=float N=any F=sin,cos W=writable
-// Past a few million the reduction fails. The result is then arbitrary, but still that of some angle.
+// Past a few million the reduction fails. The result is then arbitrary, but bounded.
 $T __relaxed_$F($T x) { return native_$F(__confine(x, 0x1p22f)); }
-$T __relaxed_tan($T x) { return __relaxed_sin(x) / __relaxed_cos(x); }
 
 $T __relaxed_sincos($T x, $W $T *cosine) {
     *cosine = __relaxed_cos(x);

@@ -5,6 +5,7 @@ pub const CONSTANTS: &[(&str, &[&str])] = &[
     ("ln_2_low", &["(-0x1.05c61p-29f)", "(0x1.abc9e3b39803fp-56)"]),
     ("ln_10", &["(0x1.26bb1cp+1f)", "(0x1.26bb1bbb55516p+1)"]),
     ("ln_10_low", &["(-0x1.12aabap-25f)", "(-0x1.f48ad494ea3e9p-53)"]),
+    ("ln_root_two_pi", &["(0x1.d67f1cp-1f)", "(0x1.d67f1c864beb5p-1)"]),
     ("log2_e", &["(0x1.715476p+0f)", "(0x1.71547652b82fep+0)"]),
     ("log2_10", &["(0x1.a934fp+1f)", "(0x1.a934f0979a371p+1)"]),
     ("log10_e", &["(0x1.bcb7b2p-2f)", "(0x1.bcb7b1526e50ep-2)"]),
