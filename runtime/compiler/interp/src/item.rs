@@ -1,5 +1,6 @@
 //! One work-item's state, and the loop that advances it.
 
+use oxalis_host::space::with_frames;
 use oxalis_ir::abi::Header;
 use oxalis_ir::{
     Block, FuncId, Function, IdVec, Op, Query, Space, SubGroupOp, Terminator, Type, Value, eval,
@@ -19,7 +20,12 @@ pub enum Stop {
     Barrier,
     /// It goes on once it has been given the result.
     Exchange(SubGroupOp),
+    /// It may be waiting for another work-item to write memory, and lets the others run.
+    Yield,
 }
+
+/// How many atomic or volatile accesses a work-item makes in one turn.
+const POLLS_PER_TURN: u32 = 64;
 
 /// The next instruction of an active function.
 #[derive(Clone, Copy)]
@@ -38,7 +44,7 @@ pub struct Item<'i> {
     trips: IdVec<FuncId, Vec<u64>>,
     registers: Vec<u64>,
     /// Reached only through the slot addresses in the registers.
-    _private: Vec<u8>,
+    private: Vec<u8>,
     stack: Vec<Position>,
     /// Holds block and call arguments, which move in parallel.
     moving: Vec<u64>,
@@ -71,7 +77,7 @@ impl<'i> Item<'i> {
             lane: 0,
             trips,
             registers,
-            _private: private,
+            private,
             stack: Vec::new(),
             moving: Vec::new(),
         }
@@ -148,13 +154,13 @@ impl<'i> Item<'i> {
         Position { function, block, next: 0 }
     }
 
-    /// Runs to the next barrier or exchange, or the end.
+    /// Runs to the next barrier, exchange or yield, or the end.
     ///
     /// # Safety
     /// Every address that the code uses must be valid for that use.
     pub unsafe fn run(&mut self, group: Option<&Group<'_>>) -> Stop {
         let mut result = [0; Type::MAX_LANES as usize];
-        let mut at = self.stack.pop().expect("the item was started");
+        let (mut at, mut polls) = (self.stack.pop().expect("the item was started"), 0);
         loop {
             let function = self.function(at.function);
             let Some(&value) = function[at.block].insts.get(at.next) else {
@@ -191,9 +197,16 @@ impl<'i> Item<'i> {
                 }
                 _ if eval::apply(&inst.op, inst.ty, operand, out) => {}
                 // SAFETY: the caller vouches for the addresses.
-                _ => unsafe { memory::apply(inst, operand, out) },
+                _ => {
+                    with_frames(self.private.as_ptr_range(), || unsafe { memory::apply(inst, operand, out) })
+                }
             }
             self.set(at.function, value, out);
+            polls += u32::from(group.is_some() && inst.op.polls());
+            if polls == POLLS_PER_TURN {
+                self.stack.push(at);
+                return Stop::Yield;
+            }
         }
     }
 

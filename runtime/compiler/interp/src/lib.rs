@@ -117,9 +117,13 @@ impl Interpreter {
                 waiting.extend((!sub_group.is_done()).then_some(sub_group));
             }
             while !waiting.is_empty() {
+                let is_open = !waiting.iter().any(SubGroup::has_yielded);
                 // SAFETY: likewise.
                 waiting.retain_mut(|sub_group| unsafe {
-                    sub_group.take().for_each(|item| sub_group.run(item, &group, &mut idle));
+                    sub_group
+                        .take(is_open)
+                        .into_iter()
+                        .for_each(|item| sub_group.run(item, &group, &mut idle));
                     sub_group.settle(&group, &mut idle);
                     !sub_group.is_done()
                 });

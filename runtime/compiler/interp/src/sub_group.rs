@@ -55,9 +55,15 @@ impl<'i> SubGroup<'i> {
         self.0.is_empty()
     }
 
-    /// Takes the work-items away.
-    pub fn take(&mut self) -> impl Iterator<Item = Item<'i>> + use<'i> {
-        std::mem::take(&mut self.0).into_iter().map(|(item, _)| item)
+    /// Whether a work-item has stopped only to let others run.
+    pub fn has_yielded(&self) -> bool {
+        self.0.iter().any(|(_, stop)| matches!(stop, Stop::Yield))
+    }
+
+    /// Takes away the work-items that have yielded or, if the barrier is open, all.
+    pub fn take(&mut self, is_open: bool) -> Vec<Item<'i>> {
+        let taken = self.0.extract_if(.., |(_, stop)| is_open || matches!(stop, Stop::Yield));
+        taken.map(|(item, _)| item).collect()
     }
 
     /// Runs a work-item until it stops. It joins the sub-group, or `idle` if it has returned.
@@ -72,7 +78,7 @@ impl<'i> SubGroup<'i> {
         }
     }
 
-    /// Makes exchanges until no work-item waits at one.
+    /// Makes exchanges until no work-item waits at one, or one that has yielded might still join it.
     ///
     /// # Safety
     /// As for [`Self::run`].
@@ -90,7 +96,7 @@ impl<'i> SubGroup<'i> {
             Stop::Exchange(op) => Some((item.progress(), op)),
             _ => None,
         };
-        let least = self.0.iter().filter_map(waiting).min()?;
+        let least = self.0.iter().filter_map(waiting).min().filter(|_| !self.has_yielded())?;
         let active = self.0.extract_if(.., |member| waiting(member).as_ref() == Some(&least));
         Some((least.1, active.map(|(item, _)| item).collect()))
     }

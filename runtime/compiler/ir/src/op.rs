@@ -411,6 +411,15 @@ impl Op {
         matches!(self, Self::Barrier | Self::SubGroup(_))
     }
 
+    /// Whether the instruction can see what another work-item writes with no barrier between them.
+    pub fn polls(&self) -> bool {
+        match *self {
+            Self::Load(mem) => mem.volatile && mem.space != Space::Private,
+            Self::Atomic(..) | Self::CompareExchange(_) => true,
+            _ => false,
+        }
+    }
+
     /// Whether the instruction is a load of some kind.
     pub fn is_load(&self) -> bool {
         matches!(self, Self::Load(_) | Self::MaskedLoad(_) | Self::Gather(..))

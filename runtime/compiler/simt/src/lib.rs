@@ -30,6 +30,7 @@ mod specialise;
 mod sub_groups;
 mod untangle;
 mod variant;
+mod waits;
 mod widen;
 
 use oxalis_ir::abi::ALIGN;
@@ -123,12 +124,15 @@ pub fn lower(module: &Module, kernel: FuncId, mut variant: Variant, options: &Op
     if has_constants || variant.flat {
         oxalis_opt::clean(&mut item, &passes);
     }
+    let waits = waits::mark(&module, kernel, &mut item);
+    // Each chunk then needs a context, and there are only enough for one work-group.
+    variant.merge_groups &= !waits;
     let (chunk, layout, remarks) = match sub_group {
         Some(layout) => vectorise_sub_groups(item, variant, layout, options),
-        None => vectorise(item, variant, options),
+        None => vectorise(item, variant, waits, options),
     };
 
-    let mut entry = group::wrap(chunk, variant, layout, &mut arena);
+    let mut entry = group::wrap(chunk, variant, layout, waits, &mut arena);
     oxalis_opt::promote_slots(&mut entry.function);
     memory_map::move_large_slots(&mut entry.function, &mut arena);
     let fixed = arena.size().next_multiple_of(ALIGN as u64);
@@ -143,11 +147,19 @@ pub fn lower(module: &Module, kernel: FuncId, mut variant: Variant, options: &Op
 }
 
 /// Turns the function for one work-item into one for a chunk.
-fn vectorise(item: Function, variant: Variant, options: &Options) -> (Function, Layout, Vec<Remark>) {
+fn vectorise(
+    item: Function,
+    variant: Variant,
+    waits: bool,
+    options: &Options,
+) -> (Function, Layout, Vec<Remark>) {
     let loc = item.loc;
     let because = |reason: &str| vec![Remark { loc, text: format!("one work-item at a time, {reason}") }];
     if options.shape == CodeShape::Scalar {
         return (item, Layout::SCALAR, because("as asked"));
+    }
+    if waits {
+        return (item, Layout::SCALAR, because("because a loop may wait for another work-item"));
     }
     let Some(prepared) = Prepared::new(item.clone(), variant) else {
         return (item, Layout::SCALAR, because("because a jump leads into a loop"));

@@ -4,7 +4,7 @@ mod cost;
 mod machine;
 mod memory;
 
-use oxalis_ir::{AtomicOp, Op, Query, Type, Value};
+use oxalis_ir::{Op, Query, Type, Value};
 
 use self::memory::{Pattern, pattern};
 use crate::layout::Layout;
@@ -23,12 +23,6 @@ const MAX_CHUNK_FRAME: u64 = 1 << 20;
 /// The plan to widen by, if any, and the remarks.
 pub fn choose(kernel: &Prepared, shape: CodeShape) -> (Option<Plan<'_>>, Vec<Remark>) {
     let remark = |text: String| vec![Remark { loc: kernel.function.loc, text }];
-    if may_spin(kernel) {
-        return (
-            None,
-            remark("one work-item at a time, because a loop may wait for another work-item".into()),
-        );
-    }
     let widest = kernel.function.values.values().map(|inst| inst.ty.lanes).max().unwrap_or(1);
     let most_packed = 1 << (Type::MAX_LANES / widest).ilog2();
     let mut layouts = match shape {
@@ -111,20 +105,6 @@ fn candidates(kernel: &Prepared, widest: u8, most_packed: u8) -> Vec<Layout> {
         layouts.extend(wider.into_iter().filter(fits).map(|(x, y)| Layout::split(x, y)));
     }
     layouts
-}
-
-/// Whether a loop looks like the taking of a lock, which would never end if the holder were a waiting lane.
-fn may_spin(kernel: &Prepared) -> bool {
-    let Prepared { function, flow, .. } = kernel;
-    let mut in_loops = flow.order.iter().filter(|&&block| flow.loops.innermost(block).is_some());
-    in_loops.any(|&block| {
-        function[block].insts.iter().any(|&value| match function[value].op {
-            Op::Atomic(AtomicOp::Exchange, _) | Op::CompareExchange(_) => {
-                function.as_constant(function[value].args[1]).is_some()
-            }
-            _ => false,
-        })
-    })
 }
 
 /// The places where lanes cannot work together.

@@ -1,7 +1,8 @@
 //! Cuts a function at its barriers and finds what must survive them.
 //!
 //! A *resume point* is the entry or the block after a barrier. A *region* is all that can run from a resume
-//! point without passing another, so regions may overlap.
+//! point without passing another, so regions may overlap. In a kernel that waits (see `waits`), the block after a
+//! fence is a resume point too: a *yield*, from which a chunk goes on without waiting for the others to arrive.
 
 use oxalis_ir::cfg::Cfg;
 use oxalis_ir::{Block, Edge, Function, IdVec, Op, Terminator, Value};
@@ -33,6 +34,8 @@ pub enum Survival {
 pub struct Barriers {
     /// The resume points, the entry first.
     pub resumes: Vec<Block>,
+    /// The index of the first yield. They come last.
+    pub first_yield: usize,
     /// Each resume point's index.
     pub resume_index: IdVec<Block, Option<usize>>,
     /// For each resume point, the values that must be restored there.
@@ -47,10 +50,12 @@ pub struct Barriers {
 
 impl Barriers {
     /// Replaces each barrier by a jump to a resume point. The last `per_chunk` parameters differ between chunks.
-    pub fn cut(function: &mut Function, per_chunk: usize) -> Self {
+    pub fn cut(function: &mut Function, per_chunk: usize, waits: bool) -> Self {
         let mut resumes = vec![Function::ENTRY];
-        for block in Cfg::of(function).order {
-            split_at_barriers(function, block, &mut resumes);
+        split_at(function, &Op::Barrier, &mut resumes);
+        let first_yield = resumes.len();
+        if waits {
+            split_at(function, &Op::Fence, &mut resumes);
         }
         let reducible = resumes.len() > 1 && canonicalise(function);
         let cfg = Cfg::of(function);
@@ -61,6 +66,7 @@ impl Barriers {
             home: homes(function, &cfg.order),
             may_part: resumes.len() > 1,
             resumes,
+            first_yield,
         };
         for (index, &block) in barriers.resumes.iter().enumerate() {
             barriers.resume_index[block] = Some(index);
@@ -69,11 +75,16 @@ impl Barriers {
             barriers.mark_recomputed(function, &cfg);
             let uses = barriers.distant_uses(function, &cfg);
             barriers.find_live(&cfg, &uses);
-            if reducible {
+            if reducible && !barriers.has_yields() {
                 barriers.refine(function, &uses, per_chunk);
             }
         }
         barriers
+    }
+
+    /// Whether chunks may be at different resume points and all go on.
+    pub fn has_yields(&self) -> bool {
+        self.first_yield < self.resumes.len()
     }
 
     fn mark_recomputed(&mut self, function: &Function, cfg: &Cfg) {
@@ -176,8 +187,14 @@ impl Barriers {
     }
 }
 
-fn split_at_barriers(function: &mut Function, block: Block, resumes: &mut Vec<Block>) {
-    if !function[block].insts.iter().any(|&inst| function[inst].op == Op::Barrier) {
+fn split_at(function: &mut Function, op: &Op, resumes: &mut Vec<Block>) {
+    for block in Cfg::of(function).order {
+        split_block(function, block, op, resumes);
+    }
+}
+
+fn split_block(function: &mut Function, block: Block, op: &Op, resumes: &mut Vec<Block>) {
+    if !function[block].insts.iter().any(|&inst| function[inst].op == *op) {
         return;
     }
     let insts = std::mem::take(&mut function[block].insts);
@@ -186,7 +203,8 @@ fn split_at_barriers(function: &mut Function, block: Block, resumes: &mut Vec<Bl
     for inst in insts {
         if function[inst].op != Op::Barrier {
             function[current].insts.push(inst);
-        } else if current == block || !function[current].insts.is_empty() {
+        }
+        if function[inst].op == *op && (current == block || !function[current].insts.is_empty()) {
             let resume = function.add_block();
             function[current].terminator = Terminator::Jump(Edge::new(resume, &[]));
             resumes.push(resume);

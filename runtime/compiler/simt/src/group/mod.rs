@@ -6,6 +6,7 @@
 mod barriers;
 mod grid;
 mod region;
+mod turns;
 
 use oxalis_ir::{Block, Builder, CompareOp, Function, IdVec, Mem, Op, Slot, Space, Type, Value};
 use rustc_hash::FxHashMap;
@@ -66,8 +67,14 @@ enum SlotHome {
 
 /// Wraps `chunk`, whose parameters are the kernel's, the bases, and with several lanes two counts of the
 /// work-items that are left in the tile.
-pub fn wrap(mut chunk: Function, variant: Variant, layout: Layout, arena: &mut Allocator) -> Entry {
-    let barriers = Barriers::cut(&mut chunk, if layout == Layout::SCALAR { 0 } else { 2 });
+pub fn wrap(
+    mut chunk: Function,
+    variant: Variant,
+    layout: Layout,
+    waits: bool,
+    arena: &mut Allocator,
+) -> Entry {
+    let barriers = Barriers::cut(&mut chunk, if layout == Layout::SCALAR { 0 } else { 2 }, waits);
     let params = [Type::PTR, Type::I64, Type::I64, Type::PTR, Type::PTR];
     let mut function = Function::new(chunk.name.clone(), &params, Type::VOID);
     function.loc = chunk.loc;
@@ -97,11 +104,9 @@ pub fn wrap(mut chunk: Function, variant: Variant, layout: Layout, arena: &mut A
 impl Wrapper<'_> {
     fn run(&mut self) -> u64 {
         let state = self.barriers.may_part.then(|| self.context.reserve(4, 4) as i64);
-        for (entries, blocks) in self.regions() {
-            if entries != [0] {
-                self.enter(&entries);
-            }
-            self.chunk_loop(&entries, &blocks, state);
+        match state.filter(|_| self.barriers.has_yields()) {
+            Some(state) => self.take_turns(state),
+            None => self.run_regions(state),
         }
         self.out.block = self.targets[RETURNED];
         self.grid.close(&mut self.out);
@@ -110,6 +115,15 @@ impl Wrapper<'_> {
             self.out[advance].args[1] = size;
         }
         self.context.size()
+    }
+
+    fn run_regions(&mut self, state: Option<i64>) {
+        for (entries, blocks) in self.regions() {
+            if entries != [0] {
+                self.enter(&entries);
+            }
+            self.chunk_loop(&entries, &blocks, state);
+        }
     }
 
     /// One region per resume point, unless they overlap so much that one for all the barriers is better.
