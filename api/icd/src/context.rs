@@ -5,7 +5,9 @@ use crate::boundary::{
     Code, Handle, List, Properties, Ref, Reply, Result, UserData, ensure, entry_points, object, publish,
     required,
 };
+use crate::command_buffer::CommandBuffer;
 use crate::device::{self, Device};
+use crate::device_queue::DeviceQueue;
 use crate::{event::Event, kernel::Kernel, memory::Memory, program::Program, queue::Queue, sampler::Sampler};
 use opencl_sys::*;
 use std::ffi::{CString, c_char, c_void};
@@ -34,6 +36,8 @@ pub fn destructor(pfn_notify: Callback, handle: Handle, user_data: UserData) -> 
 pub fn owner_of(handle: Handle) -> Option<oxalis_core::Context> {
     let context = Ref::<Context>::find(handle)
         .or_else(|| Some(Ref::<Queue>::find(handle)?.context.clone()))
+        .or_else(|| Some(Ref::<DeviceQueue>::find(handle)?.context.clone()))
+        .or_else(|| Some(Ref::<CommandBuffer>::find(handle)?.queue.context.clone()))
         .or_else(|| Some(Ref::<Memory>::find(handle)?.context.clone()))
         .or_else(|| Some(Ref::<Sampler>::find(handle)?.context.clone()))
         .or_else(|| Some(Ref::<Program>::find(handle)?.context.clone()))
@@ -47,6 +51,8 @@ fn unreleased() -> Vec<(&'static str, usize)> {
     vec![
         census::<Context>(),
         census::<Queue>(),
+        ("on-device cl_command_queue", census::<DeviceQueue>().1),
+        census::<CommandBuffer>(),
         census::<Memory>(),
         census::<Sampler>(),
         census::<Program>(),

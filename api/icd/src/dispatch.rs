@@ -2,6 +2,7 @@
 
 use crate::context::*;
 use crate::device::*;
+use crate::device_queue::clSetDefaultDeviceCommandQueue;
 use crate::enqueue::*;
 use crate::event::*;
 use crate::image::*;

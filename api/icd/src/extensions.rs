@@ -49,6 +49,6 @@ pub fn function(name: &[u8]) -> Option<Handle> {
         b"clGetKernelSuggestedLocalWorkSizeKHR" => {
             crate::work_groups::clGetKernelSuggestedLocalWorkSize as Handle
         }
-        _ => return None,
+        _ => return crate::command_buffer::function(name),
     })
 }

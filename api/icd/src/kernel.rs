@@ -1,8 +1,9 @@
 //! Kernel objects and their arguments.
 
 use crate::boundary::{
-    Handle, Listing, Ref, Reply, Result, ensure, entry_points, object, publish, required, slice,
+    Handle, Listing, Ref, Reply, Result, bail, ensure, entry_points, object, publish, required, slice,
 };
+use crate::device_queue::DeviceQueue;
 use crate::memory::Memory;
 use crate::program::Program;
 use crate::sampler::Sampler;
@@ -77,6 +78,10 @@ entry_points!(
                     memory.map(|handle| Ref::<Memory>::get(handle, "the object at arg_value")).transpose()?;
                 kernel.set_arg(index, Arg::Memory(memory.as_ref().map(|memory| &memory.core)))
             }
+            ArgClass::Queue => match Ref::<DeviceQueue>::find(handle()?) {
+                Some(queue) => kernel.set_arg(index, Arg::Queue(&queue.core)),
+                None => bail!(InvalidDeviceQueue, "the object at arg_value is not an on-device queue"),
+            },
             ArgClass::Sampler => {
                 let sampler = Ref::<Sampler>::get(handle()?, "the object at arg_value")?;
                 kernel.set_arg(index, Arg::Sampler(&sampler.core))

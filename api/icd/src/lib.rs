@@ -11,8 +11,10 @@
 #![allow(clippy::too_many_arguments, reason = "the specification sets the signatures")]
 
 mod boundary;
+mod command_buffer;
 mod context;
 mod device;
+mod device_queue;
 mod dispatch;
 mod enqueue;
 mod event;

@@ -1,10 +1,12 @@
-//! Command-queues.
+//! Command-queues on the host, and the calls that also take one on the device.
 
+use crate::boundary::parameter::Parameter;
 use crate::boundary::{
-    Code, Out, Properties, Ref, Reply, Result, bail, bitfield, ensure, entry_points, object, publish,
+    Code, Handle, Out, Properties, Ref, Reply, Result, bail, bitfield, ensure, entry_points, object, publish,
 };
 use crate::context::Context;
 use crate::device::Device;
+use crate::device_queue::{self, DeviceQueue};
 use opencl_sys::*;
 use oxalis_core::QueueProperties;
 
@@ -17,6 +19,24 @@ pub struct Queue {
 
 object!(Queue, cl_command_queue, InvalidCommandQueue);
 
+/// A queue of either kind.
+pub enum AnyQueue {
+    Host(Ref<Queue>),
+    Device(Ref<DeviceQueue>),
+}
+
+impl Parameter for AnyQueue {
+    type Raw = Handle;
+
+    unsafe fn convert(raw: Handle, name: &'static str) -> Result<Self> {
+        Ref::find(raw).map_or_else(|| Ref::get(raw, name).map(Self::Host), |queue| Ok(Self::Device(queue)))
+    }
+
+    unsafe fn handle(raw: Handle) -> Handle {
+        raw
+    }
+}
+
 entry_points!(
     fn clCreateCommandQueueWithProperties(
         context: Ref<Context>,
@@ -25,9 +45,13 @@ entry_points!(
     ) -> Result<cl_command_queue> {
         let [bits, size] =
             properties.values([CL_QUEUE_PROPERTIES.into(), CL_QUEUE_SIZE.into()], Code::InvalidValue)?;
-        let bits = host_properties(bits.unwrap_or(0))?;
+        let (bits, on_device) = (bits.unwrap_or(0), CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT);
+        let of_host = bitfield(bits & !on_device, "CL_QUEUE_PROPERTIES")?;
+        if bits & on_device != 0 {
+            return device_queue::create(context, device, bits, size, properties.0);
+        }
         ensure!(size.is_none(), InvalidValue, "CL_QUEUE_SIZE in properties is only for on-device queues");
-        create(context, device, bits, properties.0)
+        create(context, device, of_host, properties.0)
     }
 
     fn clCreateCommandQueue(
@@ -35,17 +59,23 @@ entry_points!(
         device: Ref<Device>,
         properties: u64,
     ) -> Result<cl_command_queue> {
-        create(context, device, host_properties(properties)?, &[])
+        create(context, device, bitfield(properties, "properties")?, &[])
     }
 
-    fn clGetCommandQueueInfo(command_queue: Ref<Queue>, param_name: u32, reply: Reply) -> Result<()> {
+    fn clGetCommandQueueInfo(command_queue: AnyQueue, param_name: u32, reply: Reply) -> Result<()> {
+        let command_queue = match command_queue {
+            AnyQueue::Host(queue) => queue,
+            AnyQueue::Device(queue) => return device_queue::info(&queue, param_name, reply),
+        };
         match param_name {
             CL_QUEUE_CONTEXT => reply.handle(command_queue.context.handle()),
             CL_QUEUE_DEVICE => reply.handle(command_queue.device.handle()),
             CL_QUEUE_REFERENCE_COUNT => reply.uint(command_queue.references()),
             CL_QUEUE_PROPERTIES => reply.ulong(command_queue.core.properties().bits()),
             CL_QUEUE_PROPERTIES_ARRAY => reply.list(&command_queue.properties),
-            CL_QUEUE_DEVICE_DEFAULT => reply.handle(std::ptr::null_mut()),
+            CL_QUEUE_DEVICE_DEFAULT => {
+                reply.handle(device_queue::default_handle(&command_queue.context, &command_queue.device))
+            }
             CL_QUEUE_SIZE => {
                 bail!(InvalidCommandQueue, "command_queue is a host queue, which has no CL_QUEUE_SIZE")
             }
@@ -59,20 +89,28 @@ entry_points!(
         enable: bool,
         old_properties: Out<u64>,
     ) -> Result<()> {
-        let (changed, mut current) = (host_properties(properties)?, command_queue.core.properties());
+        let (changed, mut current) = (bitfield(properties, "properties")?, command_queue.core.properties());
         old_properties.set(current.bits());
         current.set(changed, enable);
         command_queue.core.set_properties(current);
         Ok(())
     }
 
-    fn clRetainCommandQueue(command_queue: Ref<Queue>) -> Result<()> {
-        command_queue.retain()
+    fn clRetainCommandQueue(command_queue: AnyQueue) -> Result<()> {
+        match command_queue {
+            AnyQueue::Host(queue) => queue.retain(),
+            AnyQueue::Device(queue) => queue.retain(),
+        }
     }
 
-    fn clReleaseCommandQueue(command_queue: Ref<Queue>) -> Result<()> {
-        command_queue.core.flush();
-        command_queue.release()
+    fn clReleaseCommandQueue(command_queue: AnyQueue) -> Result<()> {
+        match command_queue {
+            AnyQueue::Host(queue) => {
+                queue.core.flush();
+                queue.release()
+            }
+            AnyQueue::Device(queue) => queue.release(),
+        }
     }
 
     fn clFlush(command_queue: Ref<Queue>) -> Result<()> {
@@ -85,26 +123,6 @@ entry_points!(
         Ok(())
     }
 );
-
-/// Tells bits that describe an on-device queue, which is valid but unsupported, from invalid ones.
-fn host_properties(bits: cl_command_queue_properties) -> Result<QueueProperties> {
-    let on_device = bits & (CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT);
-    let properties: QueueProperties = bitfield(bits & !on_device, "properties")?;
-    if on_device != 0 {
-        let coherent =
-            on_device & CL_QUEUE_ON_DEVICE != 0 && properties.contains(QueueProperties::OUT_OF_ORDER);
-        ensure!(
-            coherent,
-            InvalidValue,
-            "properties of an on-device queue need CL_QUEUE_ON_DEVICE and out-of-order mode"
-        );
-        bail!(
-            InvalidQueueProperties,
-            "properties ask for an on-device queue, which the device does not support"
-        );
-    }
-    Ok(properties)
-}
 
 fn create(
     context: Ref<Context>,

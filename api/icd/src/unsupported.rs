@@ -31,10 +31,6 @@ type Size = *mut usize;
 type ReleaseCallback = Option<unsafe extern "C" fn(cl_program, Handle)>;
 
 refuse! {
-    InvalidOperation, "the device does not support on-device queues":
-    clSetDefaultDeviceCommandQueue(context: Ref<Context>, device: Ref<Device>; Handle) -> ();
-}
-refuse! {
     InvalidOperation, "the device does not support program clean-up kernels":
     clSetProgramReleaseCallback(program: Ref<Program>; ReleaseCallback, Handle) -> ();
 }

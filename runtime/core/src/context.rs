@@ -1,9 +1,10 @@
 //! Contexts: the scope within which queues, memory, programs and events may be combined.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use crate::memory::SharedMemory;
+use crate::queue::DeviceQueues;
 use crate::shared::Destructors;
 use crate::{Device, Result, ensure};
 
@@ -13,6 +14,15 @@ pub struct Context(Arc<Inner>);
 
 by_identity!(Context);
 
+/// A context that this does not keep alive.
+pub(crate) struct WeakContext(Weak<Inner>);
+
+impl WeakContext {
+    pub(crate) fn upgrade(&self) -> Option<Context> {
+        self.0.upgrade().map(Context)
+    }
+}
+
 type Notify = Box<dyn Fn(&str) + Send + Sync>;
 
 struct Inner {
@@ -20,6 +30,7 @@ struct Inner {
     devices: Vec<Device>,
     notify: Option<Notify>,
     shared_memory: SharedMemory,
+    device_queues: DeviceQueues,
     destructors: Destructors,
 }
 
@@ -44,8 +55,8 @@ impl Context {
             }
         }
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        let (shared_memory, destructors) = Default::default();
-        Ok(Self(Arc::new(Inner { id, devices, notify, shared_memory, destructors })))
+        let (shared_memory, device_queues, destructors) = Default::default();
+        Ok(Self(Arc::new(Inner { id, devices, notify, shared_memory, device_queues, destructors })))
     }
 
     /// The number by which the report knows this context, counting from 1.
@@ -58,6 +69,11 @@ impl Context {
         &self.0.devices
     }
 
+    /// Whether `device` is one of the devices, or a sub-device of one.
+    pub fn has_device(&self, device: &Device) -> bool {
+        device.position_in(self.devices()).is_some()
+    }
+
     /// Passes `message` to the context's notify function, if it has one.
     pub fn notify(&self, message: &str) {
         if let Some(notify) = &self.0.notify {
@@ -67,6 +83,14 @@ impl Context {
 
     pub(crate) fn shared_memory(&self) -> &SharedMemory {
         &self.0.shared_memory
+    }
+
+    pub(crate) fn device_queues(&self) -> &DeviceQueues {
+        &self.0.device_queues
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakContext {
+        WeakContext(Arc::downgrade(&self.0))
     }
 
     /// Calls `callback` once the context and all its objects are gone. Later callbacks run first.

@@ -140,4 +140,6 @@ codes! {
     InvalidSpecId = -71 "CL_INVALID_SPEC_ID",
     MaxSizeRestrictionExceeded = -72 "CL_MAX_SIZE_RESTRICTION_EXCEEDED",
     PlatformNotFoundKhr = -1001 "CL_PLATFORM_NOT_FOUND_KHR",
+    InvalidCommandBufferKhr = -1138 "CL_INVALID_COMMAND_BUFFER_KHR",
+    InvalidSyncPointWaitListKhr = -1139 "CL_INVALID_SYNC_POINT_WAIT_LIST_KHR",
 }

@@ -37,10 +37,10 @@ pub const PIPE_MAX_ACTIVE_RESERVATIONS: usize = 1 << 16;
 /// The largest packet of a pipe.
 pub const PIPE_MAX_PACKET_BYTES: usize = 64 << 10;
 /// The size of an on-device queue for which none is given.
-pub const DEVICE_QUEUE_PREFERRED_BYTES: usize = 1 << 20;
+pub const DEVICE_QUEUE_PREFERRED_BYTES: usize = 16 << 20;
 /// The largest on-device queue.
-pub const DEVICE_QUEUE_MAX_BYTES: usize = 16 << 20;
+pub const DEVICE_QUEUE_MAX_BYTES: usize = 256 << 20;
 /// The most on-device queues of a context.
 pub const MAX_DEVICE_QUEUES: usize = 16;
-/// The most events that an on-device queue has in use.
-pub const MAX_DEVICE_EVENTS: usize = 1024;
+/// The most events that a kernel and its descendants have not released.
+pub const MAX_DEVICE_EVENTS: usize = 1 << 16;

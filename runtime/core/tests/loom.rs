@@ -215,3 +215,27 @@ fn callbacks_registered_while_a_command_runs_come_once_each_and_in_order() {
         });
     }
 }
+
+#[test]
+fn a_collector_fires_once_after_all_children_and_knows_of_a_failure() {
+    loom::model(|| {
+        let (bad, bad_node) = gate();
+        let mut collector = Builder::collector(Probe::default());
+        let [good, mut doomed, held] = [(); 3].map(|()| Builder::new(Probe::default(), None));
+        let children = [&good, &doomed, &held].map(|child| child.node().clone());
+        children.iter().for_each(|child| collector.wait_for(child, Edge::QueueOrder));
+        doomed.wait_for(&bad_node, Edge::WaitList);
+        assert!(bad_node.is_awaited());
+        let thread = spawn(|| {
+            let fired = bad.fail(-5);
+            assert!(fired.iter().all(|ready| ready.token.collected_failure().is_some()));
+            run(fired);
+        });
+        let node = collector.node().clone();
+        let check = move || assert!(children.iter().all(|child| child.has_reached(Milestone::Retired)));
+        collector.set_work(Some(Box::new(check)));
+        [good.arm(), doomed.arm(), held.abort(), collector.arm()].into_iter().for_each(run);
+        thread.join().unwrap();
+        assert_ended(&node, Status::Complete);
+    });
+}

@@ -17,7 +17,7 @@ fn queue_properties_are_checked_and_kept() {
     assert!(queue().info_list::<u64>(CL_QUEUE_PROPERTIES_ARRAY).unwrap().is_empty());
 
     let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-    assert_eq!(code(create(&[bits, on_device, 0])), CL_INVALID_QUEUE_PROPERTIES);
+    assert_eq!(code(create(&[bits, on_device, 0])), CL_SUCCESS);
     for invalid in [[bits, CL_QUEUE_ON_DEVICE, 0], [bits, 1 << 20, 0], [size, 64, 0], [77, 0, 0]] {
         assert_eq!(code(create(&invalid)), CL_INVALID_VALUE, "{invalid:?}");
     }

@@ -108,6 +108,16 @@ macro_rules! entry_points {
             [$($c)* count: u32, list: *const opencl_sys::cl_event, event: *mut opencl_sys::cl_event,]
             [$($typed)* $name: Events = (count, list, event),] $($rest)*);
     };
+    (@next $head:tt [$($c:tt)*] [$($typed:tt)*] $name:ident: Destination, $($rest:tt)*) => {
+        entry_points!(@next $head
+            [$($c)* buffer: $crate::boundary::Handle, queue: $crate::boundary::Handle, properties: *const u64,]
+            [$($typed)* $name: Destination = (buffer, queue, properties),] $($rest)*);
+    };
+    (@next $head:tt [$($c:tt)*] [$($typed:tt)*] $name:ident: SyncPoints, $($rest:tt)*) => {
+        entry_points!(@next $head
+            [$($c)* count: u32, list: *const u32, point: *mut u32, mutable: *mut $crate::boundary::Handle,]
+            [$($typed)* $name: SyncPoints = (count, list, point, mutable),] $($rest)*);
+    };
     (@next $head:tt [$($c:tt)*] [$($typed:tt)*] $name:ident: $type:ty, $($rest:tt)*) => {
         entry_points!(@next $head [$($c)* raw: <$type as $crate::boundary::parameter::Parameter>::Raw,]
             [$($typed)* $name: $type = raw,] $($rest)*);

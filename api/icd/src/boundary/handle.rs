@@ -39,6 +39,8 @@ pub enum Kind {
     Device,
     Context,
     Queue,
+    DeviceQueue,
+    CommandBuffer,
     Memory,
     Sampler,
     Program,

@@ -188,7 +188,8 @@ entry_points!(
             // Command buffers, on-device queues and pipes.
             CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => reply.ulong(
                 CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
-                    | CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR,
+                    | CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR
+                    | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
             ),
             CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => reply.ulong(0),
             CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR

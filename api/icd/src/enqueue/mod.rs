@@ -36,7 +36,7 @@ parameters! {
 impl Events<'_> {
     /// Stamps QUEUED, lets `command` name the command, and gives its event a handle if one is wanted.
     #[inline]
-    fn enqueue(
+    pub fn enqueue(
         self,
         queue: Ref<Queue>,
         command: impl FnOnce(Enqueue) -> Result<oxalis_core::Event>,

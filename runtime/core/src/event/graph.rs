@@ -14,6 +14,7 @@
 //!   enqueued by someone who has seen the failure is never caught by it.
 //! - A failed node stops waiting for user events, but retires only after the commands ahead of it. So an abort
 //!   never breaks order.
+//! - An abort stops at a *collector*, which notes the code and fires once all that it waits for has retired.
 //! - Edges point forward only, a retired node has no chain, and every walk uses a list. So history holds no
 //!   memory, and neither triggering, aborting nor dropping recurses.
 //! - No thread holds two nodes' locks, and none runs or drops foreign code under one.
@@ -71,6 +72,14 @@ enum Phase {
     Retired,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Command,
+    /// The holder of its token, rather than a command, ends it.
+    Gate,
+    Collector,
+}
+
 /// Unfinished predecessors. They may go below zero before [`Builder::arm`] adds the totals.
 #[derive(Clone, Copy, Default)]
 struct WaitCount {
@@ -80,7 +89,7 @@ struct WaitCount {
 
 impl WaitCount {
     fn of_kind<P: Payload>(&mut self, predecessor: &Node<P>) -> &mut isize {
-        if predecessor.is_gate { &mut self.gates } else { &mut self.commands }
+        if predecessor.kind == Kind::Gate { &mut self.gates } else { &mut self.commands }
     }
 }
 
@@ -89,6 +98,8 @@ type Chain<P> = SmallVec<[Arc<Node<P>>; 1]>;
 struct State<P: Payload> {
     phase: Phase,
     armed: bool,
+    /// The code of the first abort that has reached a collector, or zero.
+    collected: i32,
     count: WaitCount,
     work: P::Work,
     chain: Chain<P>,
@@ -106,8 +117,7 @@ impl<P: Payload> State<P> {
 /// One event in the graph.
 pub(crate) struct Node<P: Payload> {
     pub(crate) payload: P,
-    /// Whether the host, rather than a command, ends it.
-    is_gate: bool,
+    kind: Kind,
     // These two are written under the lock and read without it.
     status: AtomicI32,
     retired: AtomicBool,
@@ -115,15 +125,17 @@ pub(crate) struct Node<P: Payload> {
 }
 
 impl<P: Payload> Node<P> {
-    fn new(payload: P, work: P::Work, is_gate: bool) -> Arc<Self> {
+    fn new(payload: P, work: P::Work, kind: Kind) -> Arc<Self> {
+        let is_gate = kind == Kind::Gate;
         Arc::new(Self {
             payload,
-            is_gate,
+            kind,
             status: AtomicI32::new(Status::Submitted.code()),
             retired: AtomicBool::new(false),
             state: Mutex::new(State {
                 phase: if is_gate { Phase::Fired } else { Phase::Waiting },
                 armed: is_gate,
+                collected: 0,
                 count: WaitCount::default(),
                 work,
                 chain: Chain::new(),
@@ -135,7 +147,7 @@ impl<P: Payload> Node<P> {
 
     /// A node that waits for nothing: whoever holds the token decides how and when it ends.
     pub(crate) fn gate(payload: P) -> Token<P> {
-        Token(Self::new(payload, P::Work::default(), true))
+        Token(Self::new(payload, P::Work::default(), Kind::Gate))
     }
 
     pub(crate) fn status(&self) -> Status {
@@ -147,6 +159,11 @@ impl<P: Payload> Node<P> {
             Milestone::Ended => self.status().is_final(),
             Milestone::Retired => self.retired.load(Ordering::Acquire),
         }
+    }
+
+    /// Whether any node waits for this one.
+    pub(crate) fn is_awaited(&self) -> bool {
+        !self.state.lock().chain.is_empty()
     }
 
     /// Blocks until the milestone is reached, by calling `park`, which must return once the thread is unparked.
@@ -210,7 +227,21 @@ pub(crate) struct Builder<P: Payload> {
 
 impl<P: Payload> Builder<P> {
     pub(crate) fn new(payload: P, work: P::Work) -> Self {
-        Self { node: Node::new(payload, work, false), count: WaitCount::default(), waits_on_failure: false }
+        Self::of(Node::new(payload, work, Kind::Command))
+    }
+
+    /// A node that fires however its predecessors end. Its edges must be added before they can fail.
+    pub(crate) fn collector(payload: P) -> Self {
+        Self::of(Node::new(payload, P::Work::default(), Kind::Collector))
+    }
+
+    fn of(node: Arc<Node<P>>) -> Self {
+        Self { node, count: WaitCount::default(), waits_on_failure: false }
+    }
+
+    /// Gives a collector its work.
+    pub(crate) fn set_work(&mut self, work: P::Work) {
+        self.node.state.lock().work = work;
     }
 
     pub(crate) fn node(&self) -> &Arc<Node<P>> {
@@ -229,6 +260,11 @@ impl<P: Payload> Builder<P> {
             state.chain.push(self.node.clone());
             *self.count.of_kind(predecessor) += 1;
         }
+    }
+
+    /// Arms the node as if something in its wait list had failed.
+    pub(crate) fn abort(self) -> Fired<P> {
+        Self { waits_on_failure: true, ..self }.arm()
     }
 
     /// Lets the node fire. Returns what is ready now: the node itself or, if it is aborted, commands behind it.
@@ -262,6 +298,11 @@ pub(crate) type Fired<P> = SmallVec<[Ready<P>; 1]>;
 impl<P: Payload> Token<P> {
     pub(crate) fn node(&self) -> &Arc<Node<P>> {
         &self.0
+    }
+
+    /// For a collector: the code that began the first abort to reach it.
+    pub(crate) fn collected_failure(&self) -> Option<i32> {
+        Some(self.0.state.lock().collected).filter(|&code| code != 0)
     }
 
     pub(crate) fn start(&self) {
@@ -333,7 +374,7 @@ impl<P: Payload> Wave<P> {
 
     fn abort(&mut self, origin: Arc<Node<P>>, code: i32) {
         let mut status = Status::Failed(code);
-        for (node, work) in Self::doom(origin) {
+        for (node, work) in Self::doom(origin, code) {
             drop(work);
             node.payload.ending(status);
             self.update(node.clone(), |state| {
@@ -346,11 +387,15 @@ impl<P: Payload> Wave<P> {
     }
 
     /// Claims `origin` and all that is chained behind it, except what another abort has claimed already.
-    fn doom(origin: Arc<Node<P>>) -> Vec<(Arc<Node<P>>, P::Work)> {
+    fn doom(origin: Arc<Node<P>>, code: i32) -> Vec<(Arc<Node<P>>, P::Work)> {
         let (mut doomed, mut frontier) = (Vec::new(), vec![origin]);
         while let Some(node) = frontier.pop() {
             let mut state = node.state.lock();
-            if state.phase < Phase::Doomed {
+            if node.kind == Kind::Collector {
+                if state.collected == 0 {
+                    state.collected = code;
+                }
+            } else if state.phase < Phase::Doomed {
                 state.phase = Phase::Doomed;
                 frontier.extend(state.chain.iter().rev().cloned());
                 let work = std::mem::take(&mut state.work);

@@ -1,7 +1,7 @@
 //! Events and their timestamps.
 //!
-//! A *hard* event belongs to a command in a queue. A *soft* event has no queue: it is a [`UserEvent`], or the
-//! join that finishing an out-of-order queue waits on. `graph` holds the rules that both kinds follow.
+//! A *hard* event belongs to a command in a queue. A *soft* event has no queue: it is a [`UserEvent`], the
+//! join that finishing an out-of-order queue waits on, or the collector of a command's children. `graph` holds the rules that both kinds follow.
 
 mod callbacks;
 mod command_type;
@@ -11,6 +11,7 @@ mod status;
 mod user;
 
 use std::fmt;
+use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -39,11 +40,45 @@ pub(crate) struct Details {
     pub(crate) command: Option<CommandType>,
     /// Where it goes when it fires; `None` for a user event.
     pub(crate) lane: Option<Arc<Lane>>,
+    /// Present if another command made the event.
+    pub(crate) lineage: Option<Lineage>,
     /// Whether the program may read the timestamps.
     pub(crate) profiled: bool,
     pub(crate) stamps: Stamps,
     /// Present if observers were listening when the event was made.
     pub(crate) note: Option<Box<Note>>,
+}
+
+/// Where the event of a child comes from.
+#[derive(Clone, Copy)]
+pub(crate) struct Lineage {
+    /// The id of the kernel that enqueued it, or of the command buffer's replay.
+    pub(crate) parent: u64,
+    /// The id of the ancestor that the host enqueued.
+    pub(crate) root: u64,
+    /// The id of the on-device queue that it went to. It runs in its parent's lane all the same.
+    pub(crate) device_queue: Option<NonZeroU64>,
+}
+
+impl Details {
+    /// The id that places the event in its queue: its own, or that of the ancestor that the host enqueued.
+    pub(crate) fn turn(&self) -> u64 {
+        self.lineage.map_or(self.id, |lineage| lineage.root)
+    }
+
+    /// An event that this one makes while it runs. It has no note.
+    pub(crate) fn child(&self, command: Option<CommandType>, stamps: Stamps) -> Self {
+        Self {
+            id: next_id(),
+            context: self.context,
+            command,
+            lane: self.lane.clone(),
+            lineage: Some(Lineage { parent: self.id, root: self.turn(), device_queue: None }),
+            profiled: false,
+            stamps,
+            note: None,
+        }
+    }
 }
 
 static NEXT_ID: AtomicU64 = AtomicU64::new(1);
@@ -85,6 +120,23 @@ impl Payload for Details {
 pub struct Event(pub(crate) Arc<Node>);
 
 impl Event {
+    /// What a call gives that has recorded its command instead of enqueueing it: a complete event of no context.
+    pub(crate) fn of_recording(command: CommandType) -> Self {
+        let token = Node::gate(Details {
+            id: 0,
+            context: 0,
+            command: Some(command),
+            lane: None,
+            lineage: None,
+            profiled: false,
+            stamps: Stamps::queued(Timing::None),
+            note: None,
+        });
+        let event = Self(token.node().clone());
+        token.complete();
+        event
+    }
+
     /// The number by which the log and the trace know this event.
     pub fn id(&self) -> u64 {
         self.0.payload.id

@@ -1,6 +1,6 @@
 //! The timestamps of a command.
 //!
-//! Each is written once, by the thread that the moment belongs to, before the event's final status is
+//! Each is written by the thread that the moment belongs to, before the event's final status is
 //! published. Whoever has seen that status therefore reads them all, and they never change again.
 
 use std::sync::atomic::AtomicU64;
@@ -21,7 +21,7 @@ pub struct Profile {
     pub start: u64,
     /// Immediately after the work.
     pub end: u64,
-    /// The command and its child commands were done. No command has children, so this equals `end`.
+    /// The kernel and all that it enqueued were done. For any other command this equals `end`.
     pub complete: u64,
 }
 
@@ -49,19 +49,38 @@ pub(crate) struct Stamps {
     ready: AtomicU64,
     start: AtomicU64,
     end: AtomicU64,
+    /// Zero unless the command has had child kernels.
+    complete: AtomicU64,
 }
 
 impl Stamps {
     /// Stamps QUEUED.
     pub(crate) fn queued(timing: Timing) -> Self {
         let queued = if timing == Timing::All { clock::now() } else { 0 };
-        Self { timing, queued, submit: 0, ready: 0.into(), start: 0.into(), end: 0.into() }
+        Self {
+            timing,
+            queued,
+            submit: 0,
+            ready: 0.into(),
+            start: 0.into(),
+            end: 0.into(),
+            complete: 0.into(),
+        }
     }
 
     /// Stamps SUBMIT. A command that has to wait is stamped ready again later.
     pub(crate) fn submit(&self) -> Self {
         let submit = if self.timing == Timing::All { clock::now() } else { 0 };
-        Self { submit, ready: submit.into(), start: 0.into(), end: 0.into(), ..*self }
+        self.submitted_at(submit)
+    }
+
+    /// The stamps of a command that was enqueued as a part of this one.
+    pub(crate) fn inherited(&self) -> Self {
+        self.submitted_at(self.submit)
+    }
+
+    fn submitted_at(&self, submit: u64) -> Self {
+        Self { submit, ready: submit.into(), start: 0.into(), end: 0.into(), complete: 0.into(), ..*self }
     }
 
     pub(crate) fn ready(&self) {
@@ -74,6 +93,10 @@ impl Stamps {
 
     pub(crate) fn end(&self) {
         self.query(Timing::Work, &self.end);
+    }
+
+    pub(crate) fn complete(&self) {
+        self.query(Timing::Work, &self.complete);
     }
 
     fn query(&self, needed_from: Timing, slot: &AtomicU64) {
@@ -92,6 +115,7 @@ impl Stamps {
 
     pub(crate) fn read(&self) -> Profile {
         let [ready, start, end] = [&self.ready, &self.start, &self.end].map(|slot| slot.load(Relaxed));
-        Profile { queued: self.queued, submit: self.submit, ready, start, end, complete: end }
+        let complete = end.max(self.complete.load(Relaxed));
+        Profile { queued: self.queued, submit: self.submit, ready, start, end, complete }
     }
 }

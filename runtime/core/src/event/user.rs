@@ -30,6 +30,7 @@ impl UserEvent {
             context: context.id(),
             command: Some(CommandType::User),
             lane: None,
+            lineage: None,
             profiled: false,
             stamps: Stamps::queued(timing).submit(),
             note: (timing != Timing::None).then(|| Note::new(Subject::Nothing, Plan::new(None), &[], &[])),

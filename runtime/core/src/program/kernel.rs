@@ -7,10 +7,10 @@ use oxalis_driver::{Access, ArgKind, KernelArg, KernelInfo};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::Program;
+use super::{Blocks, Program};
 use crate::memory::{Address, WeakMemory};
 use crate::observe::KernelLabel;
-use crate::{Code, Error, ImageKind, MemFlags, Memory, Result, Sampler, bail, ensure};
+use crate::{Code, DeviceQueue, Error, ImageKind, MemFlags, Memory, Result, Sampler, bail, ensure};
 
 /// The value of a kernel argument.
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +25,8 @@ pub enum Arg<'a> {
     Pointer(*mut u8),
     /// A sampler.
     Sampler(&'a Sampler),
+    /// An on-device queue. The kernel does not keep it alive; a launch does.
+    Queue(&'a DeviceQueue),
 }
 
 /// Which variant of [`Arg`] a parameter takes.
@@ -38,6 +40,8 @@ pub enum ArgClass {
     Memory,
     /// [`Arg::Sampler`]
     Sampler,
+    /// [`Arg::Queue`]
+    Queue,
 }
 
 /// An argument as a kernel object keeps it.
@@ -57,6 +61,8 @@ pub(super) enum Bound {
 pub(super) struct Compiled {
     pub(super) code: Arc<oxalis_driver::Kernel>,
     pub(super) label: Arc<KernelLabel>,
+    /// Present if the kernel may enqueue.
+    pub(super) blocks: Option<Arc<Blocks>>,
 }
 
 /// A kernel and its arguments. Clones refer to the same object; [`duplicate`](Self::duplicate) makes another.
@@ -103,10 +109,11 @@ impl Kernel {
         state.first_executable()?;
         let compiled: Vec<_> = (state.builds.iter())
             .map(|build| {
-                let code =
-                    build.executable()?.kernels().iter().find(|code| code.info().name == name)?.clone();
+                let binary = build.executable()?;
+                let code = binary.kernels().iter().find(|code| code.info().name == name)?.clone();
                 let label = Arc::new(KernelLabel { name: name.into(), options: build.options.clone() });
-                Some(Compiled { code, label })
+                let blocks = code.info().enqueues.then(|| Arc::new(Blocks::of(binary, &build.options)));
+                Some(Compiled { code, label, blocks })
             })
             .collect();
         let parameters: Vec<_> =
@@ -161,10 +168,11 @@ impl Kernel {
     /// What kind of argument the parameter at `index` takes.
     pub fn arg_class(&self, index: usize) -> Result<ArgClass> {
         Ok(match self.parameter(index)?.kind {
-            ArgKind::Value { .. } | ArgKind::Aggregate { .. } | ArgKind::Queue => ArgClass::Value,
+            ArgKind::Value { .. } | ArgKind::Aggregate { .. } => ArgClass::Value,
             ArgKind::Global | ArgKind::Constant | ArgKind::Image(_) | ArgKind::Pipe(_) => ArgClass::Memory,
             ArgKind::Local => ArgClass::Local,
             ArgKind::Sampler => ArgClass::Sampler,
+            ArgKind::Queue => ArgClass::Queue,
         })
     }
 
@@ -196,6 +204,7 @@ impl Kernel {
         let context = match arg {
             Arg::Memory(memory) => memory.map(Memory::context),
             Arg::Sampler(sampler) => Some(sampler.context()),
+            Arg::Queue(queue) => Some(queue.context()),
             _ => None,
         };
         if context.is_some_and(|context| context != self.program().context()) {
@@ -239,6 +248,9 @@ impl Kernel {
             }
             (ArgKind::Image(_), _) => refuse(Code::InvalidMemObject, "needs an image of its type"),
             (ArgKind::Sampler, Arg::Sampler(sampler)) => Ok(Bound::Sampler(sampler.bits())),
+            (ArgKind::Queue, Arg::Queue(queue)) => {
+                Ok(Bound::Value(SmallVec::from_slice(&queue.id().to_ne_bytes())))
+            }
             _ => refuse(Code::InvalidArgValue, "is given the wrong kind of value"),
         }
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use oxalis_driver::{Argument, KernelInfo, Launch, NdRange};
 use smallvec::SmallVec;
 
+use super::Blocks;
 use super::kernel::{Bound, Compiled, Kernel, local_bytes};
 use crate::check::{self, CheckedLaunch, Classes, Operand, Plan};
 use crate::limits::{LOCAL_MEMORY_BYTES, MAX_WORK_GROUP_SIZE};
@@ -41,7 +42,7 @@ impl WorkSize {
         Self { local: Some(padded(&local, 1)), ..self }
     }
 
-    fn check(&self, kernel: &KernelInfo) -> Result<NdRange> {
+    pub(super) fn check(&self, kernel: &KernelInfo) -> Result<NdRange> {
         let dimensions = self.dimensions;
         ensure!(
             (1..=3).contains(&dimensions),
@@ -115,6 +116,13 @@ pub(crate) struct KernelWork {
     _keep_alive: Objects,
 }
 
+impl KernelWork {
+    /// The launch of a block, whose memory its ancestors keep alive.
+    pub(super) fn without_objects(launch: Launch, global: [usize; 3]) -> Self {
+        Self { launch, global, _keep_alive: Objects::new() }
+    }
+}
+
 impl Work for KernelWork {
     fn units(&self) -> u64 {
         self.launch.groups()
@@ -158,7 +166,7 @@ impl Kernel {
         size: &WorkSize,
         plan: Option<&Arc<Plan>>,
     ) -> Result<(MaybeWork, impl FnOnce() -> Subject + use<'_>)> {
-        let Compiled { code, label } = self.compiled_for(device)?;
+        let Compiled { code, label, blocks } = self.compiled_for(device)?;
         let args = self.0.args.lock();
         let objects = live_objects(self.program().context(), code.info(), &args)?;
         let range = size.check(code.info())?;
@@ -184,6 +192,10 @@ impl Kernel {
                 });
             }
             local = launch.local_size();
+            if let Some(plan) = plan.filter(|_| blocks.is_some()) {
+                // The checker cannot tell which objects a block's pointers lead to.
+                plan.calls_host_code(&Vec::from_iter(objects.iter().flatten().cloned()));
+            }
             let operands = check::is_on(Classes::OF_KERNELS).then(|| operands(code.info(), &args, &objects));
             let plain = KernelWork { launch, global, _keep_alive: objects };
             work = Some::<Box<dyn Work>>(match operands {
@@ -196,6 +208,11 @@ impl Kernel {
         }
         tracing::debug!(target: "oxalis::launch", kernel = &*label.name, ?global, ?local, "launch");
         Ok((work, move || Subject::Kernel { label: label.clone(), global, local, compile }))
+    }
+
+    /// The blocks of the kernel's program, if the kernel may enqueue.
+    pub(crate) fn blocks(&self, device: &Device) -> Option<&Arc<Blocks>> {
+        self.compiled_for(device).ok()?.blocks.as_ref()
     }
 
     fn compiled_for(&self, device: &Device) -> Result<&Compiled> {

@@ -3,11 +3,13 @@
 //! All devices run the same code, so one call of the compiler serves every device that it names. Building is
 //! synchronous, and holds no lock while the compiler runs.
 
+mod blocks;
 mod kernel;
 mod launch;
 
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use blocks::{BlockLaunch, Blocks};
 pub use kernel::{Arg, ArgClass, Kernel};
 pub(crate) use launch::KernelWork;
 pub use launch::WorkSize;

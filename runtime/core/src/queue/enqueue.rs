@@ -5,14 +5,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Queue;
+use super::command_buffer::Recorder;
 use super::order::Role;
 use crate::check::Plan;
 use crate::event::graph::{Builder, Edge, Milestone};
 use crate::event::{self, Details, Fired, Stamps, Timing};
 use crate::observe::{self, Note, Subject};
-use crate::scheduler::{self, Work};
+use crate::scheduler::{self, Outcome, Work};
 use crate::shake::stage;
-use crate::{Code, CommandType, Context, Event, Memory, Result, ensure};
+use crate::{CommandType, Context, Event, Memory, Result, ensure};
 
 /// A command in the making, from [`Queue::enqueue`].
 ///
@@ -25,8 +26,10 @@ pub struct Enqueue<'a> {
     pub(super) blocking: bool,
     /// Where the checker, if it is on, is told what the command touches.
     pub(super) plan: Option<Arc<Plan>>,
+    /// Present if the command goes into a command buffer.
+    pub(super) recorder: Option<&'a Recorder>,
     profiled: bool,
-    observed: bool,
+    pub(super) observed: bool,
     stamps: Stamps,
 }
 
@@ -40,10 +43,15 @@ impl<'a> Enqueue<'a> {
             wait_list: &[],
             blocking: false,
             plan,
+            recorder: None,
             profiled,
             observed: observed != Timing::None,
             stamps,
         }
+    }
+
+    pub(super) fn recording(queue: &'a Queue, recorder: &'a Recorder) -> Self {
+        Self { recorder: Some(recorder), plan: None, ..Self::new(queue) }
     }
 
     /// Makes the command wait for these events. If one of them fails, the command is aborted.
@@ -100,6 +108,9 @@ impl<'a> Enqueue<'a> {
         work: Option<Box<dyn Work>>,
         subject: impl FnOnce() -> Subject,
     ) -> Result<Event> {
+        if let Some(recorder) = self.recorder {
+            return recorder.keep(command, work, subject(), !self.blocking && self.wait_list.is_empty());
+        }
         let (event, mut fired) = self.link(Some(command), work, subject);
         let own = if event.0.status().is_final() { None } else { fired.pop() };
         scheduler::dispatch(fired);
@@ -138,6 +149,7 @@ impl<'a> Enqueue<'a> {
             context: queue.context.id(),
             command,
             lane: Some(queue.lane.clone()),
+            lineage: None,
             profiled: self.profiled,
             note: subject.map(|subject| Note::new(subject, self.plan.clone(), self.wait_list, ahead)),
             stamps: self.stamps.submit(),
@@ -167,7 +179,7 @@ impl<'a> Enqueue<'a> {
 /// The work of a command that moves no bytes. Its memory objects must still outlive it.
 pub(super) struct Hold<Objects>(pub(super) Objects);
 
-impl<Objects: Send + Sync> Work for Hold<Objects> {
+impl<Objects: Send + Sync + 'static> Work for Hold<Objects> {
     fn units(&self) -> u64 {
         0
     }
@@ -176,7 +188,7 @@ impl<Objects: Send + Sync> Work for Hold<Objects> {
         Some(0)
     }
 
-    fn run(&self, _: Range<u64>) -> Result<(), Code> {
+    fn run(&self, _: Range<u64>) -> Outcome {
         Ok(())
     }
 }

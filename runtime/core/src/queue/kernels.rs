@@ -1,13 +1,16 @@
 //! Commands that run code: kernels, and native kernels.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::Enqueue;
+use super::device::Member;
+use super::{Enqueue, Queue};
+use crate::check::{self, Classes, Plan};
 use crate::observe::Subject;
-use crate::scheduler::Work;
-use crate::{Code, CommandType, Event, Kernel, Memory, Result, WorkSize};
+use crate::scheduler::{Outcome, Work};
+use crate::{CommandType, Event, Kernel, Memory, Result, WorkSize};
 
 impl Enqueue<'_> {
     /// Runs a kernel over an index space, with the arguments that it has now.
@@ -33,7 +36,12 @@ impl Enqueue<'_> {
     unsafe fn launch(self, command: CommandType, kernel: &Kernel, size: &WorkSize) -> Result<Event> {
         self.check([("kernel", kernel.program().context())])?;
         // SAFETY: the caller vouches for the kernel.
-        let (work, subject) = unsafe { kernel.launch(self.queue.device(), size, self.plan.as_ref()) }?;
+        let (work, subject) = unsafe { self.queue.kernel_work(kernel, size, self.plan.as_ref()) }?;
+        if let Some(recorder) = self.recorder {
+            // The checker's monitor and a family of child kernels each serve a single run.
+            let runs_once = check::is_on(Classes::OF_KERNELS) || kernel.blocks(self.queue.device()).is_some();
+            *recorder.relaunch.lock() = runs_once.then(|| (kernel.duplicate(), *size));
+        }
         self.submit(command, work, subject)
     }
 
@@ -47,12 +55,33 @@ impl Enqueue<'_> {
     }
 }
 
+impl Queue {
+    /// The work of one launch on this queue.
+    ///
+    /// # Safety
+    /// As for [`Enqueue::kernel`].
+    #[inline]
+    pub(super) unsafe fn kernel_work<'k>(
+        &self,
+        kernel: &'k Kernel,
+        size: &WorkSize,
+        plan: Option<&Arc<Plan>>,
+    ) -> Result<(Option<Box<dyn Work>>, impl FnOnce() -> Subject + use<'k>)> {
+        // SAFETY: the caller vouches for the kernel.
+        let (mut work, subject) = unsafe { kernel.launch(self.device(), size, plan) }?;
+        if let Some(blocks) = kernel.blocks(self.device()) {
+            work = work.map(|work| Box::new(Member::first(work, blocks.clone(), self)) as _);
+        }
+        Ok((work, subject))
+    }
+}
+
 struct Native<F> {
     function: Mutex<Option<F>>,
     _keep_alive: Vec<Memory>,
 }
 
-impl<F: FnOnce() + Send> Work for Native<F> {
+impl<F: FnOnce() + Send + 'static> Work for Native<F> {
     fn units(&self) -> u64 {
         1
     }
@@ -61,7 +90,7 @@ impl<F: FnOnce() + Send> Work for Native<F> {
         None
     }
 
-    fn run(&self, _: Range<u64>) -> Result<(), Code> {
+    fn run(&self, _: Range<u64>) -> Outcome {
         let function = self.function.lock().take();
         function.expect("a unit runs once")();
         Ok(())

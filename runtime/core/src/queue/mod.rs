@@ -4,6 +4,8 @@
 //! enqueue flushes, so dropping a queue never waits.
 
 mod buffers;
+mod command_buffer;
+mod device;
 mod enqueue;
 mod images;
 mod kernels;
@@ -13,6 +15,9 @@ mod svm;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+pub use command_buffer::{CommandBuffer, SyncPoint};
+pub use device::DeviceQueue;
+pub(crate) use device::DeviceQueues;
 pub use enqueue::Enqueue;
 use parking_lot::Mutex;
 
@@ -50,20 +55,21 @@ struct Inner {
     clock: Arc<QueueClock>,
 }
 
+/// A number that no other queue of this process has, on the host or on the device.
+fn next_id() -> u64 {
+    static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+    NEXT_ID.fetch_add(1, Relaxed)
+}
+
 impl Queue {
     /// A queue for one of the context's devices, or a sub-device of one.
     pub fn new(context: &Context, device: &Device, properties: QueueProperties) -> Result<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        ensure!(
-            device.position_in(context.devices()).is_some(),
-            InvalidDevice,
-            "device is not in the context"
-        );
+        ensure!(context.has_device(device), InvalidDevice, "device is not in the context");
         let queue = Self(Arc::new(Inner {
             context: context.clone(),
             device: device.clone(),
             profiling: AtomicBool::new(false),
-            lane: Lane::new(NEXT_ID.fetch_add(1, Relaxed), device.compute_units() as usize),
+            lane: Lane::new(next_id(), context, device.compute_units() as usize),
             order: Mutex::default(),
             clock: Arc::default(),
         }));

@@ -131,7 +131,7 @@ fn needs_mapping(allocation: &Memory) -> bool {
 
 struct Free<F>(Mutex<Option<F>>);
 
-impl<F: FnOnce() + Send> Work for Free<F> {
+impl<F: FnOnce() + Send + 'static> Work for Free<F> {
     fn units(&self) -> u64 {
         1
     }

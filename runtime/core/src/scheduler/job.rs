@@ -10,9 +10,9 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use crossbeam::utils::CachePadded;
 
-use super::{HAND_OVER_NANOS, Pool, Task, Work, lane_of};
-use crate::Code;
+use super::{HAND_OVER_NANOS, Lane, Outcome, Pool, Task, Work, lane_of};
 use crate::event::{Fired, Node, Ready, Token};
+use crate::{Code, CommandType};
 
 /// Work shorter than this is over before a second thread can be of use.
 const SHARE_NANOS: u64 = 4 * HAND_OVER_NANOS;
@@ -52,20 +52,34 @@ impl Ticket {
     }
 }
 
+/// Whether more than one thread will run the work.
+pub(crate) fn is_shared(work: &dyn Work, lane: &Lane) -> bool {
+    threads_for(work.units(), work.nanos(), lane) > 1
+}
+
+fn threads_for(units: u64, nanos: Option<u64>, lane: &Lane) -> u64 {
+    if nanos.is_some_and(|nanos| nanos < SHARE_NANOS) { 1 } else { units.min(lane.width as u64) }
+}
+
 /// Runs a command. Returns what its end has fired: nothing, if another thread turns out to be the last.
 pub(super) fn start(Ready { token, work }: Ready) -> Fired {
-    token.start();
     let stamps = &token.node().payload.stamps;
-    let Some(work) = work else {
+    let Some(mut work) = work else {
+        token.start();
         stamps.start();
-        return finish(token, None, Ok(()));
+        stamps.end();
+        return token.complete();
     };
+    if let Err(error) = work.prepare(token.node()) {
+        return work.conclude(token, Err(error.code()));
+    }
+    token.start();
     let (units, nanos) = (work.units(), work.nanos());
-    let threads = units.min(lane_of(token.node()).width as u64);
-    if threads <= 1 || nanos.is_some_and(|nanos| nanos < SHARE_NANOS) {
+    let threads = threads_for(units, nanos, lane_of(token.node()));
+    if threads <= 1 {
         stamps.start();
         let outcome = run(&*work, 0..units);
-        return finish(token, Some(work), outcome);
+        return finish(token, work, outcome);
     }
 
     let grain = nanos.map_or(1, |nanos| (units / (nanos / HAND_OVER_NANOS)).max(1));
@@ -92,7 +106,7 @@ impl Job {
             }
         }
         match Arc::into_inner(self) {
-            Some(job) => finish(job.token, Some(job.work), job.failure.into_inner().map_or(Ok(()), Err)),
+            Some(job) => finish(job.token, job.work, job.failure.into_inner().map_or(Ok(()), Err)),
             None => Fired::new(),
         }
     }
@@ -108,15 +122,28 @@ impl Job {
     }
 }
 
-fn run(work: &dyn Work, units: Range<u64>) -> Result<(), Code> {
+fn run(work: &dyn Work, units: Range<u64>) -> Outcome {
     catch_unwind(AssertUnwindSafe(|| work.run(units))).unwrap_or(Err(Code::OutOfResources))
 }
 
-fn finish(token: Token, work: Option<Box<dyn Work>>, outcome: Result<(), Code>) -> Fired {
+fn finish(token: Token, work: Box<dyn Work>, outcome: Outcome) -> Fired {
     token.node().payload.stamps.end();
-    // Before the status shows, so that a program that waits and then releases a buffer really frees it.
-    match outcome.and(work.map_or(Ok(()), Work::finish)) {
+    work.conclude(token, outcome)
+}
+
+/// Shows a command's final status. A failure is first explained to the context's callback.
+#[inline]
+pub(crate) fn end(token: Token, outcome: Outcome) -> Fired {
+    match outcome {
         Ok(()) => token.complete(),
-        Err(code) => token.fail(code as i32),
+        Err(error) => fail(token, error),
     }
+}
+
+#[cold]
+fn fail(token: Token, error: Code) -> Fired {
+    let details = &token.node().payload;
+    let command = details.command.map_or("a join", CommandType::name);
+    lane_of(token.node()).notify(&format!("{command} (event {}) has failed: {error}", details.id));
+    token.fail(error as i32)
 }

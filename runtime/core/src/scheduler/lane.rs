@@ -11,8 +11,9 @@ use parking_lot::Mutex;
 
 use super::Pool;
 use super::job::Ticket;
+use crate::context::WeakContext;
 use crate::event::{Node, Ready};
-use crate::process;
+use crate::{Context, process};
 
 /// Something for one thread to do.
 pub(super) enum Task {
@@ -34,6 +35,7 @@ impl Task {
 pub(crate) struct Lane {
     /// The number by which the log and the trace know the queue.
     pub(crate) id: u64,
+    context: WeakContext,
     /// The most threads that one command may use: the device's compute units.
     pub(super) width: usize,
     /// For a policy that holds commands until a flush: the events with lower ids have had one.
@@ -61,15 +63,25 @@ impl State {
 }
 
 impl Lane {
-    pub(crate) fn new(id: u64, width: usize) -> Arc<Self> {
+    pub(crate) fn new(id: u64, context: &Context, width: usize) -> Arc<Self> {
         Arc::new(Self {
             id,
+            context: context.downgrade(),
             width,
             flushed_below: 0.into(),
             out_of_order: false.into(),
             has_tasks: false.into(),
             state: Mutex::default(),
         })
+    }
+
+    /// Tells the log and the context's callback of something that has gone wrong in a running command.
+    #[cold]
+    pub(crate) fn notify(&self, message: &str) {
+        tracing::warn!(target: "oxalis::event", queue = self.id, "{message}");
+        if let Some(context) = self.context.upgrade() {
+            context.notify(message);
+        }
     }
 
     pub(crate) fn is_out_of_order(&self) -> bool {

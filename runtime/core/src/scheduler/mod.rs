@@ -7,26 +7,39 @@
 //! - Ready work progresses with nobody waiting, and no worker ever waits for an event.
 //! - A host thread only runs what its own wait depends on, so unrelated work cannot delay its return.
 
+mod children;
 mod job;
 mod lane;
 mod pool;
 
+use std::any::Any;
 use std::ops::Range;
+use std::sync::Arc;
 
+pub(crate) use children::Children;
+pub(crate) use job::{end, is_shared};
 pub(crate) use lane::Lane;
 use lane::Task;
 use pool::Pool;
 
-use crate::Code;
 use crate::event::graph::Milestone;
-use crate::event::{Fired, Node, Ready};
+use crate::event::{Fired, Node, Ready, Token};
 use crate::shake::stage;
+use crate::{Code, Result};
 
 /// Handing a command to another thread costs about this many nanoseconds, so shorter work is not handed over.
 const HAND_OVER_NANOS: u64 = 2_000;
 
+/// How some work went.
+pub(crate) type Outcome = Result<(), Code>;
+
 /// What a command does, as independent units: work-groups, or stretches of a copy.
-pub(crate) trait Work: Send + Sync {
+pub(crate) trait Work: Any + Send + Sync {
+    /// Does, before START, what could not be done at the enqueue call and is no part of the command's time.
+    fn prepare(&mut self, _: &Arc<Node>) -> Result<()> {
+        Ok(())
+    }
+
     /// How many units there are.
     fn units(&self) -> u64;
 
@@ -34,17 +47,27 @@ pub(crate) trait Work: Send + Sync {
     fn nanos(&self) -> Option<u64>;
 
     /// Runs some units. Other threads may be running other units.
-    fn run(&self, units: Range<u64>) -> Result<(), Code>;
+    fn run(&self, units: Range<u64>) -> Outcome;
 
     /// Gives the last word on the outcome, after all units, and lets go of the command's objects.
-    fn finish(self: Box<Self>) -> Result<(), Code> {
+    fn finish(self: Box<Self>) -> Outcome {
         Ok(())
+    }
+
+    /// Ends the command after END, or leaves that to its [`Children`]. Returns what has fired.
+    fn conclude(self: Box<Self>, token: Token, outcome: Outcome) -> Fired {
+        // Before the status shows, so that a program that waits and then releases a buffer really frees it.
+        end(token, outcome.and(self.finish()))
     }
 }
 
 /// Whether running the command costs the enqueueing thread less than handing it over.
 pub(crate) fn is_brief(ready: &Ready) -> bool {
-    ready.work.as_ref().is_none_or(|work| work.nanos().is_some_and(|nanos| nanos <= HAND_OVER_NANOS))
+    ready.work.as_deref().is_none_or(is_brief_work)
+}
+
+pub(crate) fn is_brief_work(work: &dyn Work) -> bool {
+    work.nanos().is_some_and(|nanos| nanos <= HAND_OVER_NANOS)
 }
 
 /// Hands over a command that was ready on arrival.
@@ -92,8 +115,8 @@ pub(crate) fn help_until(target: &Node, milestone: Milestone) -> bool {
         let needed = |node: &Node| {
             let Some(own) = &node.payload.lane else { return false };
             // Within a queue, ids rise in the order of enqueueing.
-            let is_ahead = waits_for_all && node.payload.id < target.payload.id;
-            std::ptr::eq(&**own, &**lane) && (is_ahead || std::ptr::eq(node, target)) && !reached()
+            let (turn, last) = (node.payload.turn(), target.payload.id);
+            std::ptr::eq(&**own, &**lane) && (turn == last || (waits_for_all && turn < last)) && !reached()
         };
         let pool = Pool::get();
         let _busy = pool.enlist_host();
@@ -133,6 +156,6 @@ fn hand_over(fired: Fired, keep: impl Fn(&Node) -> bool) -> Option<Ready> {
     kept
 }
 
-fn lane_of(node: &Node) -> &std::sync::Arc<Lane> {
+pub(crate) fn lane_of(node: &Node) -> &Arc<Lane> {
     node.payload.lane.as_ref().expect("only user events lack a lane, and they never fire")
 }
