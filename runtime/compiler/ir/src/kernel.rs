@@ -9,6 +9,8 @@ pub struct KernelSignature {
     pub args: Vec<KernelArg>,
     /// From `reqd_work_group_size`.
     pub required_local_size: Option<[usize; 3]>,
+    /// How many sub-groups a work-group must have, which only SPIR-V can say.
+    pub required_sub_groups: Option<usize>,
     /// The text of `CL_KERNEL_ATTRIBUTES`.
     pub attributes: String,
 }

@@ -225,8 +225,16 @@ impl Unit<'_> {
                 );
                 return Ok(());
             }
-            // Nothing is contracted anyway, and the other two are promises by the host.
-            ContractionOff | SubgroupsPerWorkgroup | SubgroupsPerWorkgroupId => return Ok(()),
+            SubgroupsPerWorkgroup | SubgroupsPerWorkgroupId => {
+                let word = inst.word()?;
+                let count =
+                    if mode == SubgroupsPerWorkgroup { word as usize } else { self.integer(word)? as usize };
+                require!(count > 0, "a work-group must have a sub-group");
+                signature.required_sub_groups = Some(count);
+                return Ok(());
+            }
+            // Nothing is contracted anyway.
+            ContractionOff => return Ok(()),
             _ => fail!("the execution mode {mode:?} is not supported"),
         };
         if !signature.attributes.is_empty() {

@@ -9,6 +9,7 @@ pub fn signature(properties: Properties<'_>, body: &Body<'_>) -> KernelSignature
     KernelSignature {
         args: body.parameters.iter().map(argument).collect(),
         required_local_size: properties.required_local_size,
+        required_sub_groups: None,
         attributes: properties.attributes.to_owned(),
     }
 }
