@@ -4,3 +4,4 @@
 
 mod options;
 mod programs;
+mod spaces;

@@ -2,9 +2,13 @@
 
 use oxalis_tests::{build, output};
 
-fn check(source: &str) {
+const OPTIONS_1_2: [&str; 3] = ["", "-D OPAQUE", "-D OPAQUE -cl-opt-disable -cl-std=CL3.0"];
+const OPTIONS_2_0: [&str; 3] =
+    ["-cl-std=CL2.0", "-D OPAQUE -cl-std=CL3.1", "-D OPAQUE -cl-opt-disable -cl-std=CL3.0"];
+
+fn check(source: &str, all_options: [&str; 3]) {
     let program = format!("{}\n#line 1\n{source}", include_str!("programs/check.h"));
-    for options in ["", "-D OPAQUE", "-D OPAQUE -cl-opt-disable -cl-std=CL3.0"] {
+    for options in all_options {
         let (mut report, mut scratch) = ([0i32; 256], [0u8; 64]);
         build(&program, options).run("test", 1, [output(&mut report), output(&mut scratch)]);
         let failed = &report[2..][..report[1] as usize];
@@ -14,12 +18,13 @@ fn check(source: &str) {
 }
 
 macro_rules! programs {
-    ($($name:ident)*) => {$(
+    ($options:ident: $($name:ident)*) => {$(
         #[test]
         fn $name() {
-            check(include_str!(concat!("programs/", stringify!($name), ".cl")));
+            check(include_str!(concat!("programs/", stringify!($name), ".cl")), $options);
         }
     )*};
 }
 
-programs!(aggregates arithmetic contraction control declarations extensions vectors);
+programs!(OPTIONS_1_2: aggregates arithmetic contraction control declarations extensions halves vectors);
+programs!(OPTIONS_2_0: blocks generic statics);

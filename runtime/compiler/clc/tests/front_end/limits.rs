@@ -3,7 +3,7 @@
 use oxalis_clc::limits::{EXPRESSION_HEIGHT, NESTING};
 use oxalis_clc::{Options, preprocess};
 
-use crate::{compile, instruction_count, refusal};
+use crate::{compile, instruction_count, refusal, try_compile_with};
 
 /// The text before, opening, inside, closing and after each kind of nesting.
 const NESTS: [[&str; 5]; 16] = [
@@ -35,6 +35,19 @@ fn nesting_is_bounded() {
         compile(nest(shape, 256));
         assert!(refusal(nest(shape, NESTING + 1)).contains("nested more than"), "{shape:?}");
     }
+}
+
+#[test]
+fn blocks_are_bounded_in_depth_and_in_what_they_capture() {
+    let log =
+        |source: String| try_compile_with(source, "-cl-std=CL2.0").map_or_else(|log| log.0, |(_, log)| log);
+    let shape = ["int f(int x) { return ", "^{ return ", "x", "; }()", "; }"];
+    assert_eq!(log(nest(shape, 256)), "");
+    assert!(log(nest(shape, NESTING + 1)).contains("nested more than"));
+    let pair = |n: usize| format!("B a{0} = ^{{ a{n}(); b{n}(); }}, b{0} = a{0};", n + 1);
+    let doubling: String = (0..40).map(pair).collect();
+    let source = format!("typedef void (^B)(void); void f() {{ B a0 = ^{{}}, b0 = a0; {doubling} }}");
+    assert!(log(source).contains("captures more than"));
 }
 
 #[test]
