@@ -168,6 +168,13 @@ impl<'p> Stages<'p> {
             let args = module.functions[kernel].kernel.iter_mut().flat_map(|signature| &mut signature.args);
             args.for_each(|arg| arg.is_restrict |= matches!(arg.kind, ArgKind::Global | ArgKind::Constant));
         }
+        if self.info.non_uniform {
+            // Groups at the rim are smaller than the required size. Code for the others has it from its variant.
+            module.functions[kernel]
+                .kernel
+                .iter_mut()
+                .for_each(|signature| signature.required_local_size = None);
+        }
         let options = oxalis_opt::Options { verify: self.debug.verify };
         oxalis_opt::optimize_for(&mut module, kernel, self.variant.sizes.launch(), &options);
         let checks = self.program.config.checks;
