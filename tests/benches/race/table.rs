@@ -1,5 +1,6 @@
 //! The results as a Markdown table.
 
+use crate::Runtime;
 use crate::turn::Times;
 
 /// One kernel's best times, a pair per runtime with the subject first.
@@ -42,7 +43,11 @@ impl Peaks {
 
 type Measure = fn(&Times) -> f64;
 
-const MEASURES: [(&str, Measure); 2] = [("run", |times| times.run), ("compile", |times| times.compile)];
+const MEASURES: [(&str, Measure); 3] = [
+    ("run", |times| times.run),
+    ("cold compile", |times| times.cold_compile),
+    ("later compile", |times| times.later_compile),
+];
 
 impl Row {
     /// The subject's time over the best other one.
@@ -60,14 +65,18 @@ impl Row {
     }
 }
 
-pub fn print_heading(runtimes: &[&str]) {
+pub fn print_columns(columns: &[&str]) {
+    println!("| {} |\n| --- |{}", columns.join(" | "), " ---: |".repeat(columns.len() - 1));
+}
+
+pub fn print_heading(runtimes: &[Runtime]) {
     let mut columns = vec!["Kernel".to_owned()];
     for (measure, _) in MEASURES {
-        columns.extend(runtimes.iter().map(|runtime| format!("{runtime} {measure}, ms")));
+        columns.extend(runtimes.iter().map(|runtime| format!("{} {measure}, ms", runtime.name)));
         columns.extend((runtimes.len() > 1).then(|| "Ratio".to_owned()));
     }
     columns.push("Of peak".to_owned());
-    println!("| {} |\n| --- |{}", columns.join(" | "), " ---: |".repeat(columns.len() - 1));
+    print_columns(&columns.iter().map(String::as_str).collect::<Vec<_>>());
 }
 
 pub fn print_summary(rows: &[Row], peaks: Peaks) {

@@ -1,5 +1,6 @@
 //! One runtime's turn on one kernel, in a process of its own so that runtimes never share threads or caches.
 
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -13,27 +14,64 @@ use crate::case::{Case, Parameter};
 /// Launches are repeated for about this long, and the fastest counts.
 const DURATION: Duration = Duration::from_millis(200);
 const LAUNCHES: std::ops::Range<usize> = 3..100;
+/// A turn is stopped after so many seconds.
+const TIME_LIMIT: u32 = 60;
+const CACHE_VARIABLES: [&str; 3] = ["XDG_CACHE_HOME", "OXALIS_CACHE_DIR", "POCL_CACHE_DIR"];
+
+/// The state of the process in which a turn's kernel is built.
+#[derive(Clone, Copy)]
+pub struct Setup {
+    /// Another kernel has been built and run.
+    pub is_warm: bool,
+    /// A limit on Oxalis's threads.
+    pub threads: Option<u32>,
+}
+
+impl Setup {
+    pub const COLD: Self = Self { is_warm: false, threads: None };
+    pub const WARM: Self = Self { is_warm: true, threads: None };
+}
 
 /// In seconds.
 #[derive(Clone, Copy)]
 pub struct Times {
-    /// From source to the end of the first launch, less a later launch.
-    pub compile: f64,
+    /// From source to the end of the first launch, less a later launch, for the first kernel of a process.
+    pub cold_compile: f64,
+    /// The same for a later kernel.
+    pub later_compile: f64,
     /// From enqueueing a launch to the return of `clFinish`.
     pub run: f64,
 }
 
-/// Runs a turn in a child process, and returns its times and written buffers.
-pub fn take(library: &Path, kernel: &Path) -> Result<(Times, Vec<u8>)> {
+impl Times {
+    pub const UNKNOWN: Self =
+        Self { cold_compile: f64::INFINITY, later_compile: f64::INFINITY, run: f64::INFINITY };
+
+    pub fn min(self, other: Self) -> Self {
+        Self {
+            cold_compile: self.cold_compile.min(other.cold_compile),
+            later_compile: self.later_compile.min(other.later_compile),
+            run: self.run.min(other.run),
+        }
+    }
+}
+
+/// Runs a turn in a child process with empty caches, and returns its times and written buffers.
+pub fn take(library: &Path, kernel: &Path, setup: Setup) -> Result<(Times, Vec<u8>)> {
     let scratch = tempfile::tempdir()?;
     let results = scratch.path().join("results");
     let mut child = Command::new(std::env::current_exe()?);
-    child.arg("--turn").args([library, kernel, &results]).env("XDG_CACHE_HOME", scratch.path());
+    child.arg("--turn").args([library, kernel, &results]).args(setup.is_warm.then_some("--warm"));
+    child.envs(CACHE_VARIABLES.map(|variable| (variable, scratch.path())));
+    child.envs(setup.threads.map(|count| ("OXALIS_THREADS", count.to_string())));
     let output = child.output()?;
+    ensure!(output.status.signal() != Some(libc::SIGALRM), "it took more than {TIME_LIMIT} s");
     ensure!(output.status.success(), "{}: {}", output.status, String::from_utf8_lossy(&output.stderr));
     let mut bytes = std::fs::read(results)?;
     let [compile, run] = bytemuck::pod_read_unaligned(&bytes.split_off(bytes.len() - 16));
-    Ok((Times { compile, run }, bytes))
+    let mut times = Times { run, ..Times::UNKNOWN };
+    *(if setup.is_warm { &mut times.later_compile } else { &mut times.cold_compile }) = compile;
+    Ok((times, bytes))
 }
 
 enum Bound {
@@ -91,13 +129,17 @@ fn warm_up(context: &Context, queue: &Queue) -> Result<()> {
 }
 
 /// The child's side of [`take`].
-pub fn play(library: &Path, kernel: &Path, results: &Path) -> Result<()> {
+pub fn play(library: &Path, kernel: &Path, results: &Path, is_warm: bool) -> Result<()> {
+    // SAFETY: `alarm` has no preconditions.
+    unsafe { libc::alarm(TIME_LIMIT) };
     let case = Case::read(kernel)?;
     // SAFETY: the user named this file as an OpenCL driver.
     let platform = unsafe { Platform::load(library) }.with_context(|| library.display().to_string())?;
     let context = Context::new(&platform.device()?)?;
     let queue = context.queue(0)?;
-    warm_up(&context, &queue)?;
+    if is_warm {
+        warm_up(&context, &queue)?;
+    }
     let bind = |(parameter, seed)| Bound::new(&context, &queue, parameter, seed);
     let bound = case.parameters.iter().zip(0..).map(bind).collect::<Result<Vec<_>>>()?;
 
