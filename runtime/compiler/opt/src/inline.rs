@@ -58,6 +58,12 @@ pub fn forced_growth(module: &Module, kernel: FuncId) -> usize {
     total
 }
 
+/// Whether a function will be inlined as it is, so that it is enough to optimise its copies.
+pub(crate) fn is_trivial(function: &Function) -> bool {
+    let is_straight = function.blocks.len() == 1 && function.slots.is_empty();
+    is_straight && size(function) <= TINY && function.inlining != Inlining::Never
+}
+
 pub(crate) fn has_barrier(function: &Function) -> bool {
     function.insts().any(|inst| inst.op.is_convergent())
 }

@@ -42,8 +42,10 @@ pub fn optimize_for(module: &mut Module, kernel: FuncId, mut launch: Launch, opt
         }
         let mut passes = Passes::new(&mut function, early(&module.globals, launch), options);
         passes.run("inline", |function, _| inliner.run(function, &module.functions));
-        passes.clean();
-        passes.narrow();
+        if id == kernel || !inline::is_trivial(passes.function) {
+            passes.clean();
+            passes.narrow();
+        }
         passes.unroll();
         inliner.finish(id, &function);
         module.functions[id] = function;

@@ -3,7 +3,8 @@
 //! With `m = (2^w - 1) / n`, the high half of `x * m` is the quotient or one less, and the remainder tells which.
 
 use oxalis_ir::BinaryOp::*;
-use oxalis_ir::{Block, Builder, CastOp, CompareOp, Function, Op, Type, UnaryOp, Value};
+use oxalis_ir::{Block, Builder, CastOp, CompareOp, Function, Op, Scalar, Type, UnaryOp, Value};
+use rustc_hash::FxHashMap;
 
 use super::form::Nest;
 use crate::edit::{Replacements, homes};
@@ -23,14 +24,23 @@ pub(crate) fn run(function: &mut Function) -> bool {
     let Some(nest) = Nest::of(function) else { return false };
     let homes = homes(function);
     let mut replacements = Replacements::default();
+    let mut remainders = FxHashMap::default();
     for &block in &nest.cfg.order {
         let mut builder = Builder::new(function, block);
         for inst in std::mem::take(&mut builder[block].insts) {
+            if let Some(remainder) = as_remainder(&builder, inst, &remainders) {
+                replacements.set(inst, remainder);
+                continue;
+            }
             let is_outside =
                 |id| homes[builder[inst].args[1]].is_none_or(|home| !nest.loops.contains(id, home));
             let worthwhile = is_slow_division(&builder, inst) && !builder[block].cold;
             match nest.loops.around(block).take_while(|&id| worthwhile && is_outside(id)).last() {
-                Some(id) => replacements.set(inst, divide(&mut builder, inst, nest.preheader(id))),
+                Some(id) => {
+                    let [quotient, remainder] = divide(&mut builder, inst, nest.preheader(id));
+                    replacements.set(inst, quotient);
+                    remainders.insert(inst, remainder);
+                }
                 None => builder[block].insts.push(inst),
             }
         }
@@ -38,7 +48,27 @@ pub(crate) fn run(function: &mut Function) -> bool {
     replacements.apply(function)
 }
 
-fn divide(builder: &mut Builder<'_>, inst: Value, preheader: Block) -> Value {
+/// The remainder of a division that has been replaced, if the instruction spells that out as `x - x / n * n`.
+fn as_remainder(function: &Function, inst: Value, remainders: &FxHashMap<Value, Value>) -> Option<Value> {
+    let operands = |value: Value, op| match (&function[value].op, &function[value].args[..]) {
+        (&Op::Binary(own, _), &[a, b]) if own == op => Some((a, b)),
+        _ => None,
+    };
+    let unsplat =
+        |value: Value| if function[value].op == Op::Splat { function[value].args[0] } else { value };
+    let (dividend, product) = operands(inst, Sub)?;
+    let (a, b) = operands(product, Mul)?;
+    [(a, b), (b, a)].into_iter().find_map(|(quotient, factor)| {
+        let remainder = *remainders.get(&quotient)?;
+        let (divisor, least) = operands(unsplat(factor), UMax)?;
+        let division = &function[quotient].args;
+        let matches = division[0] == dividend && unsplat(division[1]) == unsplat(divisor);
+        (matches && function.as_constant(least) == Some(1)).then_some(remainder)
+    })
+}
+
+/// The quotient and the remainder.
+fn divide(builder: &mut Builder<'_>, inst: Value, preheader: Block) -> [Value; 2] {
     let (dividend, divisor, ty) = (builder[inst].args[0], builder[inst].args[1], builder.ty(inst));
     let signed = matches!(builder[inst].op, Op::Binary(SDiv, _));
     let magnitude =
@@ -47,6 +77,7 @@ fn divide(builder: &mut Builder<'_>, inst: Value, preheader: Block) -> Value {
 
     let block = std::mem::replace(&mut builder.block, preheader);
     let distinct = if builder[divisor].op == Op::Splat { builder[divisor].args[0] } else { divisor };
+    let is_small = builder[distinct].op == Op::Cast(CastOp::ZExt);
     let distinct = magnitude(builder, distinct);
     let nonzero = builder.binary_constant(UMax, distinct, 1);
     let ones = builder.function.constant(builder.ty(nonzero), u64::MAX);
@@ -59,14 +90,26 @@ fn divide(builder: &mut Builder<'_>, inst: Value, preheader: Block) -> Value {
     let estimate = builder.binary(UMulHi, x, reciprocal);
     let product = builder.binary(Mul, estimate, n);
     let remainder = builder.binary(Sub, x, product);
-    let too_low = builder.compare(CompareOp::ULe, n, remainder);
+    let reduced = builder.binary(Sub, remainder, n);
+    // The remainder is below twice the divisor, so a small divisor leaves the answer in the sign.
+    let zero = builder.constant(ty, 0);
+    let is_right = match is_small {
+        true => builder.compare(CompareOp::SLt, reduced, zero),
+        false => builder.compare(CompareOp::ULt, remainder, n),
+    };
+    let too_low = builder.not(is_right);
     let correction = builder.cast(CastOp::SExt, ty.elem, too_low);
     let quotient = builder.binary(Sub, estimate, correction);
+    let remainder = match ty.elem {
+        Scalar::I64 => builder.select(is_right, remainder, reduced),
+        _ => builder.binary(UMin, remainder, reduced),
+    };
     if !signed {
-        return quotient;
+        return [quotient, remainder];
     }
-    let signs = builder.binary(Xor, dividend, divisor);
-    let negative = builder.binary_constant(AShr, signs, (ty.elem.bits() - 1).into());
-    let flipped = builder.binary(Xor, quotient, negative);
-    builder.binary(Sub, flipped, negative)
+    [(quotient, builder.binary(Xor, dividend, divisor)), (remainder, dividend)].map(|(magnitude, signs)| {
+        let negative = builder.binary_constant(AShr, signs, (ty.elem.bits() - 1).into());
+        let flipped = builder.binary(Xor, magnitude, negative);
+        builder.binary(Sub, flipped, negative)
+    })
 }

@@ -34,6 +34,11 @@ impl Folder<'_> {
             }
             And if self.possible_bits(a) & !mask == 0 => Some(a),
             And if self.possible_bits(a) & mask == 0 => Some(self.like(a, 0)),
+            And => self.mask_low_half(a, mask),
+            // Addresses and counters are understood as sums.
+            Or if elem != Scalar::Bool && mask.unbounded_shr(self.possible_bits(a).trailing_zeros()) == 0 => {
+                Some(self.promising(Add, Wrap::NEVER, a, b))
+            }
             _ => None,
         }
     }
@@ -110,9 +115,11 @@ impl Folder<'_> {
             (LShr, Some((CastOp::SExt, flag))) if count == width - 1 => {
                 Some(self.cast(CastOp::ZExt, elem, flag))
             }
-            (AShr, _) if self.range(a).is_natural() => Some(self.binary(LShr, a, b)),
+            (AShr, _) if self.range(a).is_natural() => {
+                self.shift_high_half(op, a, count).or_else(|| Some(self.binary(LShr, a, b)))
+            }
             (LShr, _) if self.possible_bits(a) >> count == 0 => Some(self.like(a, 0)),
-            _ => None,
+            _ => self.shift_high_half(op, a, count),
         }
     }
 }

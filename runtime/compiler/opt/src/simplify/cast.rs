@@ -9,6 +9,8 @@ use super::range::Range;
 
 /// How many levels of an expression are narrowed.
 const NARROWING_DEPTH: u32 = 4;
+/// How many levels of an expression are searched for the halves that it comes from.
+const HALF_DEPTH: u32 = 3;
 
 pub(super) fn other_extension(extension: CastOp) -> CastOp {
     if extension == ZExt { SExt } else { ZExt }
@@ -36,7 +38,29 @@ impl Folder<'_> {
                 Some(self.cast(SToF, to, narrow))
             }
             FConvert if to == Scalar::F32 => self.round_to_single(a),
+            HalfToFloat => self.operand_of(a, Op::Cast(FloatToHalf)).filter(|&x| self.is_half(x, HALF_DEPTH)),
+            FloatToHalf => self.operand_of(a, Op::Cast(HalfToFloat)),
             _ => None,
+        }
+    }
+
+    /// Whether an `f32` is sure to hold a number that a half can hold.
+    fn is_half(&self, value: Value, depth: u32) -> bool {
+        use oxalis_ir::UnaryOp::*;
+        let inst = &self.function[value];
+        let operands =
+            |from: usize| depth > 0 && inst.args[from..].iter().all(|&arg| self.is_half(arg, depth - 1));
+        match inst.op {
+            Op::Cast(HalfToFloat) => true,
+            Op::Const(bits) => {
+                let half = eval::cast(FloatToHalf, Scalar::F32, Scalar::I16, bits);
+                eval::cast(HalfToFloat, Scalar::I16, Scalar::F32, half) == bits
+            }
+            Op::Unary(FNeg | FAbs | Floor | Ceil | FTrunc | Rint) | Op::Binary(FLesser | FGreater, _) => {
+                operands(0)
+            }
+            Op::Select => operands(1),
+            _ => false,
         }
     }
 
@@ -53,7 +77,7 @@ impl Folder<'_> {
     }
 
     /// Whether the low bits of a value can be had without any truncation.
-    fn can_narrow(&self, value: Value, to: Scalar, depth: u32) -> bool {
+    pub fn can_narrow(&self, value: Value, to: Scalar, depth: u32) -> bool {
         let inst = &self.function[value];
         let operands = |from: usize| {
             depth > 0 && inst.args[from..].iter().all(|&arg| self.can_narrow(arg, to, depth - 1))

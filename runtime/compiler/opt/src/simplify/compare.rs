@@ -39,6 +39,7 @@ impl Folder<'_> {
                 (SLt, self.binary_constant(BinaryOp::Sub, a, 1), b)
             }
             Eq | Ne if let Some((a, b)) = self.undo_for_equality(a, b) => (op, a, b),
+            Eq | Ne if let Some((a, b)) = self.untruncated(a, b) => (op, a, b),
             _ => return self.compare_narrower(op, a, b),
         };
         Some(self.compare(op, a, b))
@@ -89,6 +90,16 @@ impl Folder<'_> {
             return Some((self.binary_constant(BinaryOp::And, x, divisor - 1), b));
         }
         self.as_binary(a, BinaryOp::Xor).or(self.as_binary(a, BinaryOp::Sub))
+    }
+
+    /// A vector that loses nothing by its truncation, and a constant of its type. Packing lanes takes longer than
+    /// comparing them.
+    fn untruncated(&mut self, a: Value, b: Value) -> Option<(Value, Value)> {
+        let (ty, bits) = (self.ty(a), self.bits(b)?);
+        let wide = self.operand_of(a, Op::Cast(CastOp::Trunc)).filter(|_| ty.is_vector())?;
+        let is_exact =
+            self.ty(wide).elem == Scalar::I64 && self.range(wide).is_within(Range::signed(ty.elem));
+        is_exact.then(|| (wide, self.like(wide, ty.elem.signed(bits) as u64)))
     }
 
     /// Compares extended or small 64-bit operands in 32 bits, which vector units do far better.

@@ -3,12 +3,14 @@
 //! A rule returns an equal value, which it builds through the folder again. Operands are already folded, so rules
 //! look only a few levels deep. Every rule keeps the exact bits, but for the choice of NaN.
 
+use std::hash::BuildHasher;
+
 use oxalis_ir::cfg::Dominators;
 use oxalis_ir::{
     Args, BinaryOp, Block, CastOp, CompareOp, Function, IdVec, Loc, Mem, Op, Scalar, Space, Terminator, Type,
     UnaryOp, Value, Wrap, eval,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
 use super::Context;
@@ -27,8 +29,8 @@ pub(super) struct Folder<'f> {
     block: Block,
     loc: Loc,
     depth: u32,
-    /// The last instruction seen of each kind, which serves the blocks that its own dominates.
-    numbers: FxHashMap<(Op, Type, Args), (Value, Block)>,
+    /// The last instruction seen of each kind, which serves the blocks that its own dominates. The key is a hash.
+    numbers: FxHashMap<u64, (Value, Block)>,
     /// Conditions that are decided in the blocks that one dominates.
     facts: FxHashMap<Value, (bool, Block)>,
 }
@@ -71,9 +73,10 @@ impl<'f> Folder<'f> {
 
     /// Puts an existing instruction back in the block, unless there is a replacement to return.
     pub fn visit(&mut self, inst: Value) -> Option<Value> {
-        let data = self.function[inst].clone();
+        let data = &self.function[inst];
         self.loc = data.loc;
-        Some(self.place(data.op, data.ty, data.args, Some(inst))).filter(|&value| value != inst)
+        Some(self.place(data.op.clone(), data.ty, Args::from_slice(&data.args), Some(inst)))
+            .filter(|&value| value != inst)
     }
 
     pub fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
@@ -95,8 +98,15 @@ impl<'f> Folder<'f> {
         }
         let value = existing.unwrap_or(Value(self.function.values.len() as u32));
         if op.is_pure() || matches!(op, Op::Load(Mem { space: Space::Constant, volatile: false, .. })) {
-            let known = self.numbers.entry((op.clone(), ty, args.clone())).or_insert((value, self.block));
-            if known.0 != value && self.dominators.dominates(known.1, self.block) {
+            let known = self
+                .numbers
+                .entry(FxBuildHasher.hash_one((&op, ty, &args[..])))
+                .or_insert((value, self.block));
+            let is_same = |other: &oxalis_ir::Inst| other.op == op && other.ty == ty && other.args == args;
+            if known.0 != value
+                && self.dominators.dominates(known.1, self.block)
+                && is_same(&self.function[known.0])
+            {
                 return known.0;
             }
             *known = (value, self.block);

@@ -17,6 +17,7 @@ mod range;
 mod select;
 mod shorten;
 mod vector;
+mod widened;
 
 use folder::Folder;
 use oxalis_ir::cfg::{Cfg, Dominators};

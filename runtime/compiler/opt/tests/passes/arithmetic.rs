@@ -188,3 +188,53 @@ fn lanes_are_traced_through_moves() {
     );
     assert!(!text.contains('='), "{text}");
 }
+
+#[test]
+fn shifts_of_a_high_half_become_extensions() {
+    for (count, inner) in [32, 30].into_iter().flat_map(|count| {
+        ["add high, 0x500000000:i64", "mul a, 0x300000000:i64", "sub 0:i64, high", "shl a, 33:i64"]
+            .map(|inner| (count, inner))
+    }) {
+        let text = format!(
+            "fn f -> i64 {{ b0(a: i64, b: i64):
+                high: i64 = shl a, 32:i64
+                inner: i64 = {inner}
+                index: i64 = ashr inner, {count}:i64
+                return index }}"
+        );
+        assert_counts(&checked(&text, edge_pairs(64).step_by(13)), &[("ashr", 0), ("sext", 1)]);
+    }
+}
+
+#[test]
+fn an_or_into_clear_bits_is_a_sum() {
+    let or = |bits: u32| {
+        let text = format!(
+            "fn f -> i32 {{ b0(a: i32, b: i32):
+                scaled: i32 = shl a, 2:i32
+                index: i32 = or scaled, {bits}:i32
+                return index }}"
+        );
+        checked(&text, edge_pairs(32).step_by(13))
+    };
+    assert_counts(&or(3), &[("or", 0), ("add", 1)]);
+    assert_counts(&or(4), &[("or", 1), ("add", 0)]);
+}
+
+#[test]
+fn only_exact_round_trips_through_half_go() {
+    let through_half = |operation: &str| {
+        let text = format!(
+            "fn f -> f32 {{ b0(a: i16, b: i16):
+                x: f32 = half_to_float a
+                y: f32 = half_to_float b
+                z: f32 = {operation} x, y
+                rounded: i16 = float_to_half z
+                result: f32 = half_to_float rounded
+                return result }}"
+        );
+        checked(&text, [[0x3c01, 0x0001], [0xfbff, 0x3555]])
+    };
+    assert_counts(&through_half("flesser"), &[("float_to_half", 0)]);
+    assert_counts(&through_half("fadd"), &[("float_to_half", 1)]);
+}

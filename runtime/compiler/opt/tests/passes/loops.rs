@@ -89,16 +89,19 @@ fn addresses_advance_without_multiplication_unless_they_may_wrap() {
 
 #[test]
 fn an_invariant_divisor_is_inverted_once() {
-    for op in ["sdiv", "udiv", "srem", "urem"] {
+    for (op, divisor) in
+        ["sdiv", "udiv", "srem", "urem"].into_iter().flat_map(|op| [(op, "b"), (op, "small")])
+    {
         let body = format!(
-            "x: i64 = sub a, index\n q: i64 = {op} x, b\n halves: i32x2 = bitcast q\n low: i32 = extract.0 halves
+            "short: i32 = trunc b\n small: i64 = zext short
+             x: i64 = sub a, index\n q: i64 = {op} x, {divisor}\n halves: i32x2 = bitcast q\n low: i32 = extract.0 halves
              high: i32 = extract.1 halves\n mixed: i32 = rotl sum, high\n new: i32 = add mixed, low"
         );
         let text = checked(
             &counting("fn f -> i32 { b0(a: i64, b: i64)", "", ["0:i32", "70:i32"], &body),
             edge_pairs(64),
         );
-        assert_counts(single_block_loop(&text), &[("sdiv", 0), ("udiv", 0), ("umulhi", 1)]);
+        assert_counts(single_block_loop(&text), &[("sdiv", 0), ("udiv", 0), ("umulhi", 1), ("mul", 1)]);
     }
 }
 

@@ -65,7 +65,15 @@ impl Walk<'_> {
     }
 
     fn enter_join(&mut self, params: &Params) {
-        for param in self.inherit(params, 0) {
+        // Where a parameter goes next counts for more than where one of its arguments comes from.
+        let mut rest = Params::new();
+        for &(param, source) in params {
+            match self.wanted(param).filter(|&register| self.contents.used & bit(register) == 0) {
+                Some(register) => self.contents.put(register, param, true),
+                None => rest.push((param, source)),
+            }
+        }
+        for param in self.inherit(&rest, 0) {
             let register = self.free_register(param, 0).or_else(|| {
                 let victim = self.victim(CLASSES[class(param)])?;
                 (self.distance(self.contents.value(victim)) > self.distance(param)).then_some(victim)

@@ -1,5 +1,7 @@
 //! Gives each instruction its registers, loading and spilling values on the way.
 
+use std::cmp::Reverse;
+
 use smallvec::SmallVec;
 
 use super::demand::{self, BlockDemand};
@@ -174,7 +176,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The register in which a value would need no move later.
-    fn wanted(&self, value: Reg) -> Option<u8> {
+    pub(super) fn wanted(&self, value: Reg) -> Option<u8> {
         let mut next = value;
         for _ in 0..MAX_HOPS {
             if let Expected::Register(register) = self.expected[next.vreg()] {
@@ -290,22 +292,36 @@ impl<'a> Walk<'a> {
 
     /// Swaps operands so that a spilled one is read from memory, and one that is overwritten is not needed again.
     fn commute(&mut self, inst: &mut Inst) {
-        let Some(b) = inst.b.reg().filter(|&b| self.contents.find(b).is_some()) else { return };
         let form = inst.op.row().form;
-        if form == Form::Fma && self.contents.find(inst.c).is_none() {
-            (inst.b, inst.c) = (inst.c.into(), b);
-            if inst.imm & fma::ORDER != fma::ORDER_231 {
-                inst.imm ^= fma::ORDER_132 ^ fma::ORDER_213;
-            }
-        } else if inst.has(COMMUTES) {
-            let is_spilled = self.contents.find(inst.a).is_none();
-            if if form == Form::Tied {
-                self.is_dead(b) && (is_spilled || !self.is_dead(inst.a))
-            } else {
-                is_spilled
-            } {
-                (inst.a, inst.b) = (b, inst.a.into());
-            }
+        if form == Form::Fma {
+            return self.order_fma(inst);
+        }
+        let Some(b) = inst.b.reg().filter(|&b| inst.has(COMMUTES) && self.contents.find(b).is_some()) else {
+            return;
+        };
+        let swaps = match form {
+            Form::Tied => self.merit(b, inst.dst) > self.merit(inst.a, inst.dst),
+            _ => self.contents.find(inst.a).is_none(),
+        };
+        if swaps {
+            (inst.a, inst.b) = (b, inst.a.into());
+        }
+    }
+
+    /// How good it is to overwrite a value with a result: from 0 if that takes a move, to 2 if it saves a later one.
+    fn merit(&mut self, value: Reg, result: Reg) -> u8 {
+        let Some(register) = self.contents.find(value).filter(|_| self.is_dead(value)) else { return 0 };
+        1 + u8::from(self.wanted(result).is_none_or(|wanted| wanted == register))
+    }
+
+    fn order_fma(&mut self, inst: &mut Inst) {
+        let mut rank = |inst: &Inst| {
+            let loads =
+                [inst.a, inst.c].into_iter().filter(|&value| self.contents.find(value).is_none()).count();
+            (Reverse(loads), self.merit(inst.a, inst.dst))
+        };
+        if rank(inst) != (Reverse(0), 2) {
+            *inst = fma::orders(*inst).chain([*inst]).max_by_key(rank).unwrap_or(*inst);
         }
     }
 

@@ -234,6 +234,8 @@ impl Inst {
 
 /// Bits of a fused multiply-add's `imm`.
 pub mod fma {
+    use super::Inst;
+
     pub const NEGATE_ADDEND: i64 = 2;
     pub const NEGATE_PRODUCT: i64 = 4;
     /// `a × b + c`
@@ -243,6 +245,28 @@ pub mod fma {
     /// `b × c + a`
     pub const ORDER_231: i64 = 0x20;
     pub const ORDER: i64 = 0x30;
+
+    /// The instruction with its operands in each order that leaves `a` and `c` in registers.
+    pub fn orders(inst: Inst) -> impl Iterator<Item = Inst> {
+        let [a, b, c] = [inst.a.into(), inst.b, inst.c.into()];
+        // Two factors and the addend.
+        let [x, y, z] = match inst.imm & ORDER {
+            ORDER_132 => [a, b, c],
+            ORDER_213 => [a, c, b],
+            _ => [b, c, a],
+        };
+        let orders = [
+            (ORDER_132, x, y, z),
+            (ORDER_132, y, x, z),
+            (ORDER_213, y, z, x),
+            (ORDER_213, x, z, y),
+            (ORDER_231, z, x, y),
+            (ORDER_231, z, y, x),
+        ];
+        orders.into_iter().filter_map(move |(order, a, b, c)| {
+            Some(Inst { a: a.reg()?, b, c: c.reg()?, imm: inst.imm & !ORDER | order, ..inst })
+        })
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

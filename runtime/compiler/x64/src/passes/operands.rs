@@ -136,29 +136,14 @@ impl Arranger<'_> {
     }
 
     fn order_fma(&self, inst: &mut Inst) {
-        // Two factors and the addend.
-        let [x, y, z] = match inst.imm & fma::ORDER {
-            fma::ORDER_132 => [inst.a.into(), inst.b, inst.c.into()],
-            _ => [inst.a.into(), inst.c.into(), inst.b],
-        };
-        let orders = [
-            (fma::ORDER_132, x, y, z),
-            (fma::ORDER_132, y, x, z),
-            (fma::ORDER_213, y, z, x),
-            (fma::ORDER_213, x, z, y),
-            (fma::ORDER_231, z, x, y),
-            (fma::ORDER_231, z, y, x),
-        ];
-        let possible = orders.into_iter().filter_map(|(order, a, b, c)| Some((order, a.reg()?, b, c.reg()?)));
-        let best = possible.max_by_key(|&(_, a, b, c)| {
+        let best = fma::orders(*inst).max_by_key(|&Inst { a, b, c, .. }| {
             (
                 !self.is_constant(c),
                 self.merit(a),
                 b.reg().is_some_and(|b| self.lives[b.vreg()].defined_in < self.header),
             )
         });
-        let (order, a, b, c) = best.expect("at most one operand is in memory");
-        *inst = Inst { a, b, c, imm: inst.imm & !fma::ORDER | order, ..*inst };
+        *inst = best.expect("at most one operand is in memory");
     }
 
     /// `reg`, or if it is a constant, a register that holds it and that others may use.

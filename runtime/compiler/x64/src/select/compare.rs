@@ -121,6 +121,12 @@ impl Selector<'_> {
                 |p, [no, mask]| if step == 1 { p.sub(no, mask) } else { p.add(no, mask) },
             );
         }
+        let is_zero = |value| self.source.as_constant(value) == Some(0);
+        let must_blend = yes.width >= 4 && !is_zero(then) && !is_zero(otherwise);
+        if let Some(signs) = must_blend.then(|| self.as_signs(condition, yes.width)).flatten() {
+            let (yes, no) = if signs.inverted { (no, yes) } else { (yes, no) };
+            return self.each([&yes, &no, &signs], |p, [yes, no, signs]| p.blend(signs, yes, no));
+        }
         let mask = self.selection_mask(condition, &yes);
         let (yes, no) = if mask.inverted { (no, yes) } else { (yes, no) };
         self.each([&yes, &no, &mask], |p, [yes, no, mask]| match () {
@@ -128,6 +134,33 @@ impl Selector<'_> {
             _ if yes == p.zero() => p.and_not(no, mask),
             _ if yes == p.ones() => p.or(mask, no),
             _ => p.blend(mask, yes, no),
+        })
+    }
+
+    /// A vector's test of one bit as lanes with that bit, perhaps inverted, at the top, where a blend looks for it.
+    fn as_signs(&self, condition: Value, width: u8) -> Option<Val> {
+        let ir::Inst { op: ir::Op::Compare(op), ty, ref args, .. } = self.source[condition] else {
+            return None;
+        };
+        let elem = self.source.ty(args[0]).elem;
+        if !ty.is_vector()
+            || elem.bytes() != width.into()
+            || !self.is_near(condition)
+            || self.source.as_constant(args[1]) != Some(0)
+        {
+            return None;
+        }
+        let (tested, bit) = match op {
+            CompareOp::SLt => (args[0], 1 << (elem.bits() - 1)),
+            CompareOp::Eq | CompareOp::Ne if self.use_counts[condition] == 1 => {
+                self.match_constant(args[0], BinaryOp::And).map(|(x, bits)| (x, bits as u64 & elem.ones()))?
+            }
+            _ => return None,
+        };
+        let count = (elem.bits() - 1 - bit.is_power_of_two().then(|| bit.ilog2())?) as u8;
+        Some(Val {
+            inverted: op == CompareOp::Eq,
+            ..self.each([&self.get(tested)], |p, [x]| p.shift_left(x, count))
         })
     }
 

@@ -171,6 +171,10 @@ impl Part<'_, '_> {
             2 => self.op1_imm(Op::VpsrawImm, a, count),
             4 => self.op1_imm(Op::VpsradImm, a, count),
             _ if count == self.bits() - 1 => self.greater(self.zero(), a),
+            8 if count < 32 => {
+                let high = self.op1_imm(Op::VpsradImm, a, count);
+                self.op2_imm(Op::Vblendps, self.shift_right(a, count), high, 0xaa)
+            }
             _ => {
                 let sign = self.splat(1 << (self.bits() - 1 - count));
                 self.sub(self.xor(self.shift_right(a, count), sign), sign)

@@ -63,6 +63,11 @@ impl Selector<'_> {
     }
 
     fn fits_32_bits(&self, value: Value) -> Fit {
+        let value = self.match_unary(value, ir::Op::Splat).unwrap_or(value);
+        let value = self
+            .match_constant(value, BinaryOp::UMax)
+            .filter(|&(_, least)| least == 1)
+            .map_or(value, |(x, _)| x);
         let constant = self.source.as_constant(value);
         let masked =
             self.match_constant(value, BinaryOp::And).is_some_and(|(_, bits)| u32::try_from(bits).is_ok());
@@ -173,6 +178,10 @@ fn odd_lanes(p: Part, a: Reg) -> Reg {
 fn multiply_long(p: Part, [a, b]: [Reg; 2], fits: [Fit; 2]) -> Reg {
     if fits[0].signed && fits[1].signed {
         return p.op2(Op::Vpmuldq, a, b);
+    }
+    if a == b && !fits[0].unsigned {
+        let crossed = p.op2(Op::Vpmuludq, odd_lanes(p, a), a);
+        return p.add(p.op2(Op::Vpmuludq, a, a), p.shift_left(crossed, 33));
     }
     let crossed = [(a, b, fits[0]), (b, a, fits[1])].into_iter().filter(|(_, _, fit)| !fit.unsigned);
     let high = crossed.map(|(x, y, _)| p.op2(Op::Vpmuludq, odd_lanes(p, x), y)).reduce(|x, y| p.add(x, y));

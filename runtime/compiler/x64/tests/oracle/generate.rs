@@ -226,6 +226,18 @@ impl Generator<'_> {
                     self.b.binary_constant(BinaryOp::Add, counter, self.random.pick(&[1, u64::MAX]));
                 return self.b.select(on, stepped, counter);
             }
+            Op::Select if ty.elem.bits() > 1 && self.random.below(4) == 0 => {
+                let bits = ty.with_elem(Scalar::int(ty.elem.bits()).unwrap());
+                let (any, zero) = (self.operand(bits), self.b.constant(bits, 0));
+                let bit = self.b.binary_constant(
+                    BinaryOp::And,
+                    any,
+                    1 << self.random.below(ty.elem.bits() as usize),
+                );
+                let on = self.b.compare(self.random.pick(&CompareOp::ALL[..3]), bit, zero);
+                let [a, b] = [(); 2].map(|()| self.operand(ty));
+                return self.b.select(on, a, b);
+            }
             Op::Select => (op, ty, vec![self.random.pick(&[mask, mask, Type::BOOL]), ty, ty]),
             Op::PtrAdd => (op, ty, vec![ty, ty.with_elem(Scalar::I64)]),
             Op::Any | Op::All => (op, Type::BOOL, vec![ty]),

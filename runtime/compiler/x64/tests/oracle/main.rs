@@ -50,7 +50,9 @@ fn random_control_flow() {
             random_operations(g, lanes);
             let everywhere = g.known.clone();
             let types: Vec<Type> = (0..g.random.below(20)).map(|_| random_type(g, lanes)).collect();
-            let blocks: Vec<Block> = (0..2 + g.random.below(5)).map(|_| g.b.add_block()).collect();
+            let blocks: Vec<Block> = (0..2 + g.random.below(if seed % 10 == 0 { 40 } else { 5 }))
+                .map(|_| g.b.add_block())
+                .collect();
             let edge = |g: &mut Generator, fuel: Value| Edge {
                 to: g.random.pick(&blocks),
                 args: [fuel].into_iter().chain(types.iter().map(|&ty| g.operand(ty))).collect(),
