@@ -34,4 +34,4 @@ pub use launch::Launch;
 pub use loops::form::{canonicalize_loops, close_loops};
 pub use pipeline::{Options, clean, optimize, optimize_for, promote_slots, tidy};
 pub use ssa::repair_ssa;
-pub use transplant::compact;
+pub use transplant::{compact, paste};

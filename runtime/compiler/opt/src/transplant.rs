@@ -64,6 +64,18 @@ pub(crate) fn transplant(into: &mut Function, from: &Function, site: Site<'_>) -
     returns
 }
 
+/// Copies a body that has one return to the end of a block, and gives the block where it ends. `slots` has the
+/// addresses of those of its slots that exist already.
+pub fn paste(
+    into: &mut Function,
+    from: &Function,
+    block: Block,
+    args: &[Value],
+    slots: &mut IdVec<Slot, Option<Value>>,
+) -> Block {
+    transplant(into, from, Site { block, args, loc: Loc::default(), slots })[0]
+}
+
 /// Renumbers values, slots and blocks, the last in reverse postorder, leaving out all that is unused.
 pub fn compact(function: &mut Function) {
     let types: Vec<_> = function.params().iter().map(|&param| function.ty(param)).collect();
