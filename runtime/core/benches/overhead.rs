@@ -10,6 +10,7 @@ use oxalis_core::*;
 const BATCH: u32 = 10_000;
 const BATCHES: usize = 15;
 const ROUNDS: usize = 7;
+const RECORDED: u32 = 100;
 const LONG_RUN: u32 = 10_000_000;
 
 const SOURCE: &str = "
@@ -81,12 +82,28 @@ impl Bench {
         Ok(move || unsafe { self.queue.enqueue().kernel(&kernel, &WorkSize::new([1])) })
     }
 
-    /// Prints the median over batches of a command's mean cost.
+    fn measure_replay(&self, name: &str) -> Result<()> {
+        let (kernel, buffer) = (Kernel::new(&self.program, name)?, CommandBuffer::new(&self.queue));
+        kernel.set_arg(0, Arg::Memory(Some(&self.buffer)))?;
+        for _ in 0..RECORDED {
+            // SAFETY: one work-item touches at most the buffer's two words.
+            buffer.record(&[], |command| unsafe { command.task(&kernel) })?;
+        }
+        buffer.finalize()?;
+        let replay = || self.queue.enqueue().command_buffer(&buffer);
+        self.measure_each(&format!("{name} kernel, {RECORDED} to a replay"), RECORDED, replay)
+    }
+
     fn measure(&self, name: &str, command: impl Fn() -> Result<Event>) -> Result<()> {
+        self.measure_each(name, 1, command)
+    }
+
+    /// Prints the median over batches of a command's mean cost, where each `call` enqueues that many `commands`.
+    fn measure_each(&self, name: &str, commands: u32, call: impl Fn() -> Result<Event>) -> Result<()> {
         let mut means = [0; BATCHES];
         for mean in &mut means {
             let start = clock::now();
-            (0..BATCH).try_for_each(|_| command().map(drop))?;
+            (0..BATCH / commands).try_for_each(|_| call().map(drop))?;
             self.queue.finish();
             *mean = (clock::now() - start) / u64::from(BATCH);
         }
@@ -107,6 +124,7 @@ fn costs() -> Result<()> {
         bench.measure(&format!("{name} kernel, launch and finish"), || {
             launch().inspect(|_| bench.queue.finish())
         })?;
+        bench.measure_replay(name)?;
     }
     Ok(())
 }

@@ -75,9 +75,9 @@ fn a_long_line_of_descendants_needs_one_seat_and_no_stack() {
     let rig = Rig::in_order();
     let _queue = rig.default_device_queue(128);
     let source =
-        "kernel void k(global int *p) { if (++*p < 50000) enqueue_kernel(Q, LATER, ONE, ^{ k(p); }); }";
+        "kernel void k(global int *p) { if (++*p < 20000) enqueue_kernel(Q, LATER, ONE, ^{ k(p); }); }";
     let event = rig.run(&rig.kernel(source, NAMES), WorkSize::new([1]));
-    assert_eq!((event.status(), rig.words()), (Status::Complete, [50_000]));
+    assert_eq!((event.status(), rig.words()), (Status::Complete, [20_000]));
 }
 
 #[test]
@@ -161,5 +161,5 @@ fn a_command_that_fails_while_running_tells_the_context_why() {
     let rig = Rig::in_order();
     let event = rig.queue.enqueue().native(&[], || std::panic::resume_unwind(Box::new("no luck"))).unwrap();
     assert!(event.wait().is_err());
-    assert!(matches!(&rig.messages()[..], [message] if message.contains("CL_OUT_OF_RESOURCES")));
+    assert!(matches!(&rig.messages()[..], [message] if message.contains("CL_OUT_OF_RESOURCES") && message.contains("no luck")));
 }

@@ -44,6 +44,8 @@ pub struct Variant {
 
 /// One variant of a kernel, ready to run.
 pub struct Code {
+    /// The kernel's name.
+    pub name: String,
     /// See [`crate::Launch::cost`].
     pub cost: Option<u64>,
     pub arena: ArenaSize,
@@ -79,6 +81,7 @@ impl Code {
             thread::run(|| Ok(stages.interpreted()))?
         };
         Ok(Self {
+            name: info.name.clone(),
             plan: stages.plan.into_inner().map(Arc::new),
             cost,
             arena,

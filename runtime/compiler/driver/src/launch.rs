@@ -214,6 +214,11 @@ impl Launch {
         self.code.cost
     }
 
+    /// The name of the kernel, or the label of a block.
+    pub fn name(&self) -> &str {
+        oxalis_host::enqueue::parse_block_kernel(&self.code.name).map_or(&self.code.name, |(_, label)| label)
+    }
+
     /// How long preparing this launch spent on generating or loading code, if it had to.
     pub fn compile_time(&self) -> Option<Duration> {
         self.compile_time

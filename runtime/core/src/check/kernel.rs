@@ -10,8 +10,8 @@ use super::findings::Finding;
 use super::shadow::Access;
 use super::{Classes, Plan};
 use crate::program::KernelWork;
-use crate::scheduler::Work;
-use crate::{Code, MemFlags, Memory};
+use crate::scheduler::{Outcome, Work};
+use crate::{Code, Error, MemFlags, Memory, ensure};
 
 impl Classes {
     /// What the compiler has to build into kernels for these classes.
@@ -87,19 +87,30 @@ impl Work for CheckedLaunch {
         self.work.nanos()
     }
 
-    fn run(&self, groups: Range<u64>) -> Result<(), Code> {
-        let monitor = self.monitor.get_or_init(|| self.watch()).as_ref().map_err(|_| Code::OutOfResources)?;
+    fn run(&self, groups: Range<u64>) -> Outcome {
+        let monitor = self.monitor.get_or_init(|| self.watch()).as_ref().map_err(|_| {
+            Error::new(
+                Code::OutOfResources,
+                format!("there is no memory to check kernel {}", self.work.launch.name()),
+            )
+        })?;
         // SAFETY: as for the plain launch that this wraps.
-        unsafe { self.work.launch.run_checked(monitor, groups) }.map_err(|_| Code::OutOfResources)
+        unsafe { self.work.launch.run_checked(monitor, groups) }.map_err(|_| self.work.out_of_memory())
     }
 
-    fn finish(mut self: Box<Self>) -> Result<(), Code> {
+    fn finish(mut self: Box<Self>) -> Outcome {
         let Some(Ok(monitor)) = self.monitor.take() else { return Ok(()) };
         let outcome = monitor.finish();
         if let Some(plan) = &self.plan {
             outcome.footprints.into_iter().for_each(|footprint| self.note_footprint(plan, footprint));
         }
-        if outcome.failed { Err(Code::OutOfResources) } else { Ok(()) }
+        ensure!(
+            !outcome.failed,
+            OutOfResources,
+            "the checker has found a fault in kernel {}",
+            self.work.launch.name()
+        );
+        Ok(())
     }
 }
 

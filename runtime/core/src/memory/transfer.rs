@@ -4,8 +4,7 @@ use std::ops::Range;
 use std::ptr;
 
 use super::{Block, Memory};
-use crate::Code;
-use crate::scheduler::Work;
+use crate::scheduler::{Outcome, Work};
 
 /// The bytes in one unit of work; a multiple of every pattern's size.
 const STRETCH: usize = 16 << 10;
@@ -110,7 +109,7 @@ impl Work for Transfer {
         Some((self.bytes() / BYTES_PER_NANO + self.target.rows() * NANOS_PER_ROW) as u64)
     }
 
-    fn run(&self, units: Range<u64>) -> Result<(), Code> {
+    fn run(&self, units: Range<u64>) -> Outcome {
         let (mut at, end) = (units.start as usize * STRETCH, self.bytes().min(units.end as usize * STRETCH));
         let width = self.target.size[0];
         while at < end {

@@ -11,7 +11,7 @@ use super::kernel::{Bound, Compiled, Kernel, local_bytes};
 use crate::check::{self, CheckedLaunch, Classes, Operand, Plan};
 use crate::limits::{LOCAL_MEMORY_BYTES, MAX_WORK_GROUP_SIZE};
 use crate::observe::{self, Activity, Subject};
-use crate::scheduler::Work;
+use crate::scheduler::{Outcome, Work};
 use crate::{Code, Context, Device, Error, Memory, Queue, Result, SvmFlags, bail, ensure};
 
 /// A cautious figure for the instructions of work-items that a thread runs in a nanosecond.
@@ -117,6 +117,15 @@ pub(crate) struct KernelWork {
 }
 
 impl KernelWork {
+    /// The error of a launch whose work-groups cannot start.
+    pub(crate) fn out_of_memory(&self) -> Error {
+        let (name, local) = (self.launch.name(), self.launch.local_size());
+        let problem = format!(
+            "there is no memory for the local and private variables of kernel {name}, in work-groups of {local:?}"
+        );
+        Error::new(Code::OutOfResources, problem)
+    }
+
     /// The launch of a block, whose memory its ancestors keep alive.
     pub(super) fn without_objects(launch: Launch, global: [usize; 3]) -> Self {
         Self { launch, global, _keep_alive: Objects::new() }
@@ -133,10 +142,10 @@ impl Work for KernelWork {
         Some((self.launch.cost()?.saturating_mul(items) / INSTRUCTIONS_PER_NANO).saturating_add(self.units()))
     }
 
-    fn run(&self, groups: Range<u64>) -> Result<(), Code> {
+    fn run(&self, groups: Range<u64>) -> Outcome {
         // SAFETY: the scheduler stays within `units`, this value keeps the arguments' memory alive, and the caller
         // of `Kernel::launch` vouched for the kernel.
-        unsafe { self.launch.run(groups) }.map_err(|_| Code::OutOfResources)
+        unsafe { self.launch.run(groups) }.map_err(|_| self.out_of_memory())
     }
 }
 

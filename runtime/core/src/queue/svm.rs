@@ -9,8 +9,8 @@ use super::buffers::or_hold;
 use super::enqueue::Hold;
 use crate::memory::{Address, Block, Source, Transfer};
 use crate::observe::Subject;
-use crate::scheduler::Work;
-use crate::{Code, CommandType, Event, MapFlags, Memory, Result, SvmFlags, ensure};
+use crate::scheduler::{Outcome, Work};
+use crate::{CommandType, Event, MapFlags, Memory, Result, SvmFlags, ensure};
 
 impl Enqueue<'_> {
     /// Copies `size` bytes between regions that do not overlap.
@@ -140,7 +140,7 @@ impl<F: FnOnce() + Send + 'static> Work for Free<F> {
         None
     }
 
-    fn run(&self, _: Range<u64>) -> Result<(), Code> {
+    fn run(&self, _: Range<u64>) -> Outcome {
         let free = self.0.lock().take();
         free.expect("a unit runs once")();
         Ok(())

@@ -12,7 +12,7 @@ use crossbeam::utils::CachePadded;
 
 use super::{HAND_OVER_NANOS, Lane, Outcome, Pool, Task, Work, lane_of};
 use crate::event::{Fired, Node, Ready, Token};
-use crate::{Code, CommandType};
+use crate::{Code, CommandType, Error};
 
 /// Work shorter than this is over before a second thread can be of use.
 const SHARE_NANOS: u64 = 4 * HAND_OVER_NANOS;
@@ -28,7 +28,7 @@ struct Job {
     grain: u64,
     threads: u64,
     next: CachePadded<AtomicU64>,
-    failure: OnceLock<Code>,
+    failure: OnceLock<Error>,
 }
 
 /// An invitation to help with a running command.
@@ -71,7 +71,7 @@ pub(super) fn start(Ready { token, work }: Ready) -> Fired {
         return token.complete();
     };
     if let Err(error) = work.prepare(token.node()) {
-        return work.conclude(token, Err(error.code()));
+        return work.conclude(token, Err(error));
     }
     token.start();
     let (units, nanos) = (work.units(), work.nanos());
@@ -100,8 +100,8 @@ pub(super) fn start(Ready { token, work }: Ready) -> Fired {
 impl Job {
     fn drain(self: Arc<Self>) -> Fired {
         while let Some(chunk) = self.claim() {
-            if let Err(code) = run(&*self.work, chunk) {
-                self.failure.get_or_init(|| code);
+            if let Err(error) = run(&*self.work, chunk) {
+                self.failure.get_or_init(|| error);
                 self.next.store(self.units, Relaxed);
             }
         }
@@ -123,7 +123,13 @@ impl Job {
 }
 
 fn run(work: &dyn Work, units: Range<u64>) -> Outcome {
-    catch_unwind(AssertUnwindSafe(|| work.run(units))).unwrap_or(Err(Code::OutOfResources))
+    catch_unwind(AssertUnwindSafe(|| work.run(units))).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        Err(Error::new(
+            Code::OutOfResources,
+            format!("its code panicked: {}", message.unwrap_or("no message")),
+        ))
+    })
 }
 
 fn finish(token: Token, work: Box<dyn Work>, outcome: Outcome) -> Fired {
@@ -141,9 +147,9 @@ pub(crate) fn end(token: Token, outcome: Outcome) -> Fired {
 }
 
 #[cold]
-fn fail(token: Token, error: Code) -> Fired {
+fn fail(token: Token, error: Error) -> Fired {
     let details = &token.node().payload;
     let command = details.command.map_or("a join", CommandType::name);
     lane_of(token.node()).notify(&format!("{command} (event {}) has failed: {error}", details.id));
-    token.fail(error as i32)
+    token.fail(error.code() as i32)
 }

@@ -22,21 +22,21 @@ pub(crate) use lane::Lane;
 use lane::Task;
 use pool::Pool;
 
+use crate::Result;
 use crate::event::graph::Milestone;
 use crate::event::{Fired, Node, Ready, Token};
 use crate::shake::stage;
-use crate::{Code, Result};
 
 /// Handing a command to another thread costs about this many nanoseconds, so shorter work is not handed over.
 const HAND_OVER_NANOS: u64 = 2_000;
 
-/// How some work went.
-pub(crate) type Outcome = Result<(), Code>;
+/// How some work went. An error's sentence goes to the context's callback.
+pub(crate) type Outcome = Result<()>;
 
 /// What a command does, as independent units: work-groups, or stretches of a copy.
 pub(crate) trait Work: Any + Send + Sync {
     /// Does, before START, what could not be done at the enqueue call and is no part of the command's time.
-    fn prepare(&mut self, _: &Arc<Node>) -> Result<()> {
+    fn prepare(&mut self, _: &Arc<Node>) -> Outcome {
         Ok(())
     }
 

@@ -1,9 +1,10 @@
 //! Work whose units run one at a time, in shuffled order.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use crate::Code;
-use crate::scheduler::Work;
+use crate::event::{Fired, Node, Token};
+use crate::scheduler::{Outcome, Work};
 
 pub(super) struct Shuffled {
     pub(super) work: Box<dyn Work>,
@@ -11,6 +12,10 @@ pub(super) struct Shuffled {
 }
 
 impl Work for Shuffled {
+    fn prepare(&mut self, node: &Arc<Node>) -> Outcome {
+        self.work.prepare(node)
+    }
+
     fn units(&self) -> u64 {
         1
     }
@@ -19,12 +24,12 @@ impl Work for Shuffled {
         None
     }
 
-    fn run(&self, _: Range<u64>) -> Result<(), Code> {
+    fn run(&self, _: Range<u64>) -> Outcome {
         shuffle(self.work.units(), self.random).try_for_each(|unit| self.work.run(unit..unit + 1))
     }
 
-    fn finish(self: Box<Self>) -> Result<(), Code> {
-        self.work.finish()
+    fn conclude(self: Box<Self>, token: Token, outcome: Outcome) -> Fired {
+        self.work.conclude(token, outcome)
     }
 }
 

@@ -63,7 +63,7 @@ pub(crate) fn intercept(ready: Ready) -> Option<Ready> {
 #[inline]
 pub(crate) fn is_unflushed(details: &Details) -> bool {
     super::has(Behaviours::HOLD_UNTIL_FLUSH)
-        && details.lane.as_ref().is_some_and(|lane| lane.flushed_below.load(Relaxed) <= details.id)
+        && details.lane.as_ref().is_some_and(|lane| lane.flushed_below.load(Relaxed) <= details.turn())
 }
 
 /// Lets the commands that are in a queue now run.

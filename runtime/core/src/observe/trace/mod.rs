@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 
 use super::{Activity, Causes, Note, Observer, Record, Subject, thread_id};
-use crate::event::{Details, Timing};
+use crate::event::{Details, Lineage, Timing};
 use crate::process::PerProcess;
 use crate::{CommandType, Event, Profile, Settings, Status, settings};
 use tape::Tape;
@@ -167,7 +167,7 @@ impl Writer {
     }
 
     fn event(&mut self, details: &Details, note: &Note, causes: &Causes, status: Status) {
-        let times @ Profile { queued, submit, ready, start, end, .. } = details.stamps.read();
+        let times @ Profile { queued, submit, ready, start, end, complete } = details.stamps.read();
         let queue = details.command.and(details.lane.as_ref()).map(|lane| lane.id);
         let (cat, tid) = match queue {
             Some(queue) => ("command", self.track(queue, &times)),
@@ -185,6 +185,15 @@ impl Writer {
         text.raw(r#","follows":"#).numbers(note.follows.iter().copied());
         if let Some(queue) = queue {
             text.raw(r#","queue":"#).number(queue);
+        }
+        if let Some(Lineage { parent, device_queue, .. }) = details.lineage {
+            text.raw(r#","parent":"#).number(parent);
+            if let Some(queue) = device_queue {
+                text.raw(r#","device_queue":"#).number(queue.get());
+            }
+        }
+        if complete > end {
+            text.raw(r#","complete":"#).number(complete);
         }
         describe(&note.subject, text);
         text.raw("}}");

@@ -11,10 +11,10 @@ use oxalis_driver::enqueue;
 use super::Seat;
 use super::calls::{Calls, Parent};
 use super::family::{Capture, Family};
+use crate::Queue;
 use crate::event::{Fired, Node, Token};
 use crate::program::{BlockLaunch, Blocks};
 use crate::scheduler::{self, Outcome, Work};
-use crate::{Queue, Result};
 
 pub(crate) struct Member {
     family: Arc<Family>,
@@ -73,7 +73,7 @@ impl Member {
 }
 
 impl Work for Member {
-    fn prepare(&mut self, node: &Arc<Node>) -> Result<()> {
+    fn prepare(&mut self, node: &Arc<Node>) -> Outcome {
         self.seat = None;
         let mut enqueues = self.is_first;
         if let Some(block) = self.block.take() {
