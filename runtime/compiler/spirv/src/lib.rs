@@ -11,6 +11,7 @@ mod constants;
 mod error;
 mod fold;
 mod functions;
+mod idioms;
 mod kernel;
 mod library;
 pub mod limits;

@@ -15,7 +15,7 @@ use crate::functions::Source;
 use crate::kernel::Entries;
 use crate::library::Library;
 use crate::types::{Member, Type};
-use crate::{CAPABILITIES, EXTENSIONS, limits};
+use crate::{CAPABILITIES, EXTENSIONS, idioms, limits};
 
 /// What an id outside any function stands for.
 pub enum Definition<'m> {
@@ -75,7 +75,7 @@ pub fn translate<'m>(
     while let Some(id) = unit.pending.pop() {
         unit.translate_function(id)?;
     }
-    unit.separate_kernels()?;
+
     unit.library.link_into(&mut unit.module)?;
     if let Err(error) = oxalis_ir::verify(&unit.module) {
         let report = error.to_string();
@@ -84,6 +84,9 @@ pub fn translate<'m>(
             report.lines().last().unwrap_or_default()
         );
     }
+    unit.function_ids.values().for_each(|&id| idioms::run(&mut unit.module.functions[id]));
+    unit.separate_kernels()?;
+    debug_assert!(oxalis_ir::verify(&unit.module).is_ok());
     Ok(unit.module)
 }
 

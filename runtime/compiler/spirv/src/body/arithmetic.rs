@@ -24,8 +24,7 @@ impl Emitter<'_, '_> {
             }
             _ => Wrap::ANY,
         };
-        self.idiom(op, a, b)
-            .unwrap_or_else(|| self.code.push(ir::Op::Binary(op, wrap), self.code.ty(a), &[a, b]))
+        self.code.push(ir::Op::Binary(op, wrap), self.code.ty(a), &[a, b])
     }
 
     pub(super) fn integer_binary(&mut self, ty: Type) -> Result<Value> {
@@ -244,7 +243,7 @@ impl Emitter<'_, '_> {
     pub(super) fn select(&mut self, ty: Type) -> Result<Value> {
         let test = self.operand_if(|test| test.is_bool() && [1, ty.lanes()].contains(&test.lanes()))?;
         let (condition, a, b) = (self.condition(test.value), self.operand_of(ty)?, self.operand_of(ty)?);
-        Ok(self.select_idiom(condition, a, b).unwrap_or_else(|| self.code.select(condition, a, b)))
+        Ok(self.code.select(condition, a, b))
     }
 
     /// The operations that give a low and a high word.

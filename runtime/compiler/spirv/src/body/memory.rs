@@ -1,6 +1,6 @@
 //! Variables, loads, stores, copies and addresses.
 
-use oxalis_ir::{self as ir, BinaryOp, CompareOp, Linkage, Mem, Scalar, Space, Value, Wrap};
+use oxalis_ir::{self as ir, BinaryOp, CastOp, CompareOp, Linkage, Mem, Scalar, Space, Value, Wrap};
 use spirv::{MemoryAccess, Op};
 
 use super::{Emitter, Operand, are_alike};
@@ -221,7 +221,7 @@ impl Emitter<'_, '_> {
         require!(self.unit.pointee(result)?.0 == base.mem.space, "the result has another storage class");
         let mut address = base.address;
         if matches!(self.inst.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain) {
-            address = self.step(address, ty.size.into())?;
+            address = self.step(Place { address, ..base }, ty.size.into())?;
         }
         while !self.inst.rest.is_empty() {
             if let Kind::Struct(_) = ty.kind {
@@ -230,7 +230,7 @@ impl Emitter<'_, '_> {
                 (ty, address) = (member.ty, self.code.ptr_offset(address, member.offset as i64));
             } else {
                 let (element, stride) = self.unit.element_of(ty)?;
-                (ty, address) = (element, self.step(address, stride)?);
+                (ty, address) = (element, self.step(Place { address, ..base }, stride)?);
             }
         }
         if base.mem.volatile {
@@ -240,15 +240,31 @@ impl Emitter<'_, '_> {
     }
 
     /// Takes an index, and moves an address by that many elements.
-    fn step(&mut self, address: Value, stride: u64) -> Result<Value> {
+    fn step(&mut self, Place { address, mem }: Place, stride: u64) -> Result<Value> {
         let index = self.operand_if(|ty| ty.is_int() && ty.lanes() == 1)?;
         if let Some(bits) = self.code.as_constant(index.value) {
             return Ok(self
                 .code
                 .ptr_offset(address, index.ty.ir().elem.signed(bits).wrapping_mul(stride as i64)));
         }
-        let index = self.resize(index.value, Scalar::I64, true);
+        let index = if mem.space == Space::Local { self.signed_source(index.value) } else { index.value };
+        let index = self.resize(index, Scalar::I64, true);
         Ok(self.element_address(address, index, stride))
+    }
+
+    /// LLVM extends a signed index with zeros where a branch has ruled out negative ones. For work-items that did not
+    /// take the branch that makes a wild address, and a masked access to one is slow. No index that is within local
+    /// memory can tell the two extensions apart.
+    fn signed_source(&self, index: Value) -> Value {
+        match &self.code[index] {
+            ir::Inst { op: ir::Op::Cast(CastOp::ZExt), args, .. }
+                if self.code.ty(args[0]) == ir::Type::I32
+                    && matches!(self.code[args[0]].op, ir::Op::Binary(_, Wrap { nsw: true, .. })) =>
+            {
+                args[0]
+            }
+            _ => index,
+        }
     }
 
     pub(super) fn element_address(&mut self, address: Value, mut index: Value, stride: u64) -> Value {

@@ -8,7 +8,7 @@ mod dispatch;
 mod enqueue;
 mod extended;
 mod group;
-mod idioms;
+
 mod image;
 mod memory;
 mod pipe;

@@ -37,21 +37,19 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn is_valid_reservation(&mut self, _: Type) -> Result<Value> {
-        let reservation = self.pipe_argument()?;
-        self.call_with("is_valid_reserve_id", &[reservation])
+        let reservation = self.next_word()?.value;
+        self.call_with("is_valid_reserve_id", &[(Shape::Opaque(Opaque::Reservation), reservation)])
     }
 
     fn pipe_argument(&mut self) -> Result<Argument> {
         const BYTE: Type = Type::number(Element::Int(Scalar::I8), 1);
-        let mut operand = self.operand()?;
-        match operand.ty.kind {
-            Kind::Handle => return Ok((Shape::Opaque(Opaque::Reservation), operand.value)),
-            Kind::Pointer(..) => {
-                return Ok((library::pointer_shape(Space::Generic, BYTE, false)?, operand.value));
-            }
-            Kind::Pipe(_) => operand = self.word(operand)?,
-            _ => {}
-        }
-        self.argument(operand, false)
+        let operand = self.operand()?;
+        let shape = match operand.ty.kind {
+            Kind::Pipe(_) => library::pointer_shape(Space::Global, Type::INT, false),
+            Kind::Pointer(..) => library::pointer_shape(Space::Generic, BYTE, false),
+            Kind::Handle => library::shape(Type::LONG, false),
+            _ => library::shape(operand.ty, false),
+        };
+        Ok((shape?, operand.value))
     }
 }
