@@ -79,3 +79,31 @@ fn drawing_costs_no_more_than_the_screen_shows() {
     assert!(seen["rectangles"].as_u64().unwrap() < 2 * 1400, "{}", seen["rectangles"]);
     assert_eq!(seen["search"], json!(["1 found", "right"]));
 }
+
+#[test]
+fn the_critical_path_goes_through_child_kernels_and_recorded_commands() {
+    let mut trace: String = GRAPH.split_inclusive('\n').take(2).collect();
+    for (id, (name, ready, start, end, more)) in (1..).zip([
+        ("outer", 0, 1, 10, json!({"complete": 31_000})),
+        ("inner", 10, 11, 20, json!({"parent": 1, "submit": 5_000, "complete": 31_000})),
+        ("right", 20, 21, 30, json!({"parent": 2, "submit": 15_000})),
+        ("CL_COMMAND_COMMAND_BUFFER_KHR", 31, 32, 61, json!({"follows": [1]})),
+        ("first", 32, 33, 45, json!({"parent": 4, "follows": [1]})),
+        ("second", 45, 46, 60, json!({"parent": 4, "follows": [5]})),
+        ("after", 61, 62, 70, json!({"follows": [4]})),
+    ]) {
+        let [ready, start, end] = [ready, start, end].map(|micros| micros * 1000);
+        let mut args = json!({"id": id, "queue": 1, "queued": 0, "submit": 0, "ready": ready, "start": start, "end": end});
+        args.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        trace +=
+            &format!("{},\n", json!({"ph": "X", "cat": "command", "name": name, "pid": 1, "args": args}));
+    }
+    let seen = drive(&trace);
+    assert_eq!(
+        seen["path"],
+        json!(["outer", "inner", "right", "command buffer", "first", "second", "after"])
+    );
+    let reason = "Only its parent, outer, held it back: it started 1 µs after it was ready.";
+    assert_eq!(seen["clicks"]["inner"]["reason"], reason);
+    assert!(seen["clicks"]["outer"]["facts"].as_array().unwrap().contains(&json!("complete31.000 µs")));
+}

@@ -12,6 +12,8 @@ pub enum Reason {
     /// Nothing was outstanding when the host enqueued it.
     Enqueue,
     Dependency,
+    /// Nothing but the kernel or command buffer that it is a child of.
+    Parent,
     /// Enqueuing it generated its code, and nothing else was outstanding by then.
     Compile,
     /// It was ready, but other commands had every core.
@@ -51,7 +53,7 @@ pub fn starts(events: &[Event]) -> Vec<Start> {
     let (mut commands, mut hosts) = (Vec::new(), HashMap::<_, Vec<usize>>::new());
     for (index, event) in events.iter().enumerate() {
         match event.kind {
-            Kind::Command if event.end > event.start => commands.push(index),
+            Kind::Command if event.end > event.start && !event.is_replay => commands.push(index),
             Kind::Wait | Kind::Build => hosts.entry(event.host).or_default().push(index),
             _ => {}
         }
@@ -64,11 +66,17 @@ pub fn starts(events: &[Event]) -> Vec<Start> {
 
 fn start_of(event: &Event, events: &[Event], commands: &Endings, host: Option<&Endings>) -> Start {
     let after = || event.after.iter().copied();
-    let last = after().max_by_key(|&index| events[index].end);
-    let dependency = last.filter(|&index| events[index].end >= event.submit || event.ready > event.submit);
+    let last = after().max_by_key(|&index| events[index].complete);
+    // A child is held back only by what outlasts the start of its parent, or the end if it waited for that.
+    let parent = event.parent.map(|index| &events[index]);
+    let released =
+        parent.map_or(0, |parent| if event.ready >= parent.end { parent.end } else { parent.start });
+    let dependency = last
+        .filter(|&index| events[index].complete >= event.submit || event.ready > event.submit)
+        .filter(|&index| events[index].complete >= released);
     // The host acts on a user event when it sets it, and on anything else when it submits it.
     let host_acted = if event.kind == Kind::Soft { event.end } else { event.submit };
-    let released_by = dependency.or_else(|| host?.last_before(host_acted));
+    let released_by = dependency.or(event.parent).or_else(|| host?.last_before(host_acted));
     // Work that ended early in the delay does not explain the rest of it.
     let midway = event.ready.midpoint(event.start);
     let occupier = commands.last_before(event.start).filter(|&index| events[index].end > midway);
@@ -78,11 +86,26 @@ fn start_of(event: &Event, events: &[Event], commands: &Endings, host: Option<&E
         Kind::Command if event.status < 0 && failed.is_some() => (Reason::Abort, failed),
         Kind::Command if occupier.is_some() => (Reason::Core, occupier),
         Kind::Command if dependency.is_some() => (Reason::Dependency, dependency),
+        Kind::Command if parent.is_some() => (Reason::Parent, event.parent),
         Kind::Command if event.compiled => (Reason::Compile, released_by),
         Kind::Command => (Reason::Enqueue, released_by),
         _ => return Start { reason: None, cause: released_by },
     };
     Start { reason: Some(reason), cause }
+}
+
+/// For each event, the one whose end completed it: itself, or a descendant.
+fn finishers(events: &[Event]) -> Vec<usize> {
+    let mut finishers: Vec<usize> = (0..events.len()).collect();
+    // Events are in order of their starts, so descendants are settled first.
+    for (index, event) in events.iter().enumerate().rev() {
+        let Some(parent) = event.parent else { continue };
+        let (own, rival) = (finishers[index], finishers[parent]);
+        if events[own].end > events[rival].end || events[rival].is_replay {
+            finishers[parent] = own;
+        }
+    }
+    finishers
 }
 
 /// The chain of causes that leads to the last command's end, earliest first.
@@ -92,7 +115,20 @@ pub fn critical_path(events: &[Event], starts: &[Start]) -> Vec<usize> {
         .max_by_key(|&index| events[index].end);
     // A damaged trace may hold a cycle.
     let mut seen = vec![false; events.len()];
-    let chain = std::iter::successors(last, |&index| starts[index].cause);
+    let finishers = finishers(events);
+    // What follows a parent waits for its last descendant, but a descendant goes back to the parent itself.
+    let cause_of = |&index: &usize| {
+        let cause = starts[index].cause?;
+        Some(
+            if events[finishers[cause]].complete <= events[index].start && events[index].parent != Some(cause)
+            {
+                finishers[cause]
+            } else {
+                cause
+            },
+        )
+    };
+    let chain = std::iter::successors(last.map(|index| finishers[index]), cause_of);
     let mut path: Vec<usize> =
         chain.take_while(|&index| !std::mem::replace(&mut seen[index], true)).collect();
     // A wait only passes on the delay of what it waited for.

@@ -14,10 +14,12 @@ const view = { left: 0, width: span, top: 0 };
 let selected = null, matches = null, nextMatch = 0, height = 0, drawPending = false;
 
 function link() {
-  for (const event of events) event.next = [];
+  for (const event of events) Object.assign(event, { next: [], children: [] });
   for (const event of events) {
     event.after = event.after.map((index) => events[index]);
     event.cause = events[event.cause];
+    event.parent = events[event.parent];
+    event.parent?.children.push(event);
     event.after.forEach((earlier) => earlier.next.push(event));
   }
   path.forEach((index) => (events[index].critical = true));
@@ -236,6 +238,7 @@ function reasonFor(event) {
   const sentence = {
     enqueue: () => [`Nothing held it back: it started ${delay} after the host enqueued it.`],
     dependency: () => ["It waited for ", cause, `, its last dependency, and started ${delay} later.`],
+    parent: () => ["Only its parent, ", cause, `, held it back: it started ${delay} after it was ready.`],
     compile: () => [`Its kernel had to be compiled, so it was submitted ${duration(event.submit - event.queued)} after it was queued.`],
     core: () => [`It was ready, but no core was free for ${delay}, until `, cause, " ended."],
     abort: () => cause ? ["It never ran: ", cause, " failed, which aborted it."] : ["It never ran."],
@@ -245,6 +248,7 @@ function reasonFor(event) {
 
 function describe(event) {
   const stamps = event.kind === "command" ? ["queued", "submit", "ready", "start", "end"] : ["start", "end"];
+  if (event.complete > event.end) stamps.push("complete");
   const time = (stamp) => [stamp, `${(event[stamp] / 1e3).toLocaleString("en", { minimumFractionDigits: 3 })} µs`];
   const notes = [lanes[event.lane], duration(event.end - event.start)];
   if (event.status < 0) notes.push(`failed with status ${event.status}`);
@@ -253,6 +257,7 @@ function describe(event) {
     element("h2", event.name), element("p", notes.join(" · ")), ...reasonFor(event),
     ...facts("times", "Timestamps", stamps.map(time)),
     ...eventList("after", "Waited for", event.after), ...eventList("next", "Triggered", event.next),
+    ...eventList("parent", "Child of", event.parent ? [event.parent] : []), ...eventList("children", "Children", event.children),
     ...facts("more", "Details", Object.entries(event.details ?? {})),
   ];
 }

@@ -37,12 +37,20 @@ pub struct Event {
     pub ready: u64,
     pub start: u64,
     pub end: u64,
+    /// When its child commands were done too.
+    pub complete: u64,
+    /// The kernel or command buffer that it is a child of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<usize>,
     /// Indices of the events that it waited for.
     pub after: Vec<usize>,
     pub details: BTreeMap<String, String>,
     /// Whether enqueuing it generated code.
     #[serde(skip)]
     pub compiled: bool,
+    /// Whether it is a command buffer, which spans its commands and does no work of its own.
+    #[serde(skip)]
+    pub is_replay: bool,
     /// The process, and the host thread that made or enqueued it.
     #[serde(skip)]
     pub host: (u32, u64),
@@ -80,6 +88,8 @@ struct Arguments {
     ready: Option<u64>,
     start: u64,
     end: u64,
+    complete: u64,
+    parent: Option<u64>,
     #[serde(alias = "events")]
     waits: Vec<u64>,
     follows: Vec<u64>,
@@ -207,6 +217,7 @@ fn event_of(record: Record, lane: usize, origin: u64, indices: &HashMap<(u32, u6
     let time = |stamp: Option<u64>| stamp.unwrap_or(args.start).saturating_sub(origin);
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     Event {
+        is_replay: name == "CL_COMMAND_COMMAND_BUFFER_KHR",
         name: short_name(name),
         kind: cat.unwrap_or(Kind::Other),
         lane,
@@ -216,6 +227,8 @@ fn event_of(record: Record, lane: usize, origin: u64, indices: &HashMap<(u32, u6
         ready: time(args.ready),
         start: time(None),
         end: time(Some(args.end.max(args.start))),
+        complete: time(Some(args.complete.max(args.end).max(args.start))),
+        parent: args.parent.and_then(|id| indices.get(&(pid, id)).copied()),
         after,
         details: args
             .details
@@ -232,7 +245,7 @@ fn event_of(record: Record, lane: usize, origin: u64, indices: &HashMap<(u32, u6
 fn short_name(name: String) -> String {
     match name.strip_prefix("CL_COMMAND_") {
         Some("USER") => "user event".into(),
-        Some(command) => command.to_lowercase().replace('_', " "),
+        Some(command) => command.trim_end_matches("_KHR").to_lowercase().replace('_', " "),
         None => name,
     }
 }
