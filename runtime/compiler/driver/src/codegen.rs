@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use oxalis_check::Plan;
 use oxalis_interp::Interpreter;
 use oxalis_ir::cfg::Cfg;
-use oxalis_ir::{ArgKind, FuncId, Function, Module, Op, abi};
+use oxalis_ir::{ArgKind, FuncId, Function, Inlining, Module, Op, abi};
 use oxalis_simt::{ArenaSize, CodeShape, Lowered};
 use oxalis_x64::{Executable, FloatMode};
 use serde::{Deserialize, Serialize};
@@ -178,6 +178,11 @@ impl<'p> Stages<'p> {
                 .iter_mut()
                 .for_each(|signature| signature.required_local_size = None);
         }
+        if !self.debug.keep_calls && !self.program.config.checks.any() {
+            // A call runs one lane at a time, so `noinline` yields to the inliner's own budgets.
+            let wishes = module.functions.values_mut().map(|function| &mut function.inlining);
+            wishes.filter(|wish| **wish == Inlining::Never).for_each(|wish| *wish = Inlining::Auto);
+        }
         let options = oxalis_opt::Options { verify: self.debug.verify };
         oxalis_opt::optimize_for(&mut module, kernel, self.variant.sizes.launch(), &options);
         let checks = self.program.config.checks;
@@ -232,7 +237,13 @@ impl<'p> Stages<'p> {
         let cache = self.program.cache().filter(|_| !self.program.config.checks.any());
         let Some((cache, program)) = cache else { return generate() };
         let key = program.and(
-            format!("x86-64-v3 {} {:?} {:?}", self.info.function, self.variant, self.debug.shape).as_bytes(),
+            format!(
+                "x86-64-v3 {} {:?} {:?}",
+                self.info.function,
+                self.variant,
+                (self.debug.shape, self.debug.keep_calls)
+            )
+            .as_bytes(),
         );
         match cache.get(key, &self.info.name) {
             Some(stored) => Ok(stored),

@@ -73,6 +73,8 @@ pub struct Debug {
     pub interp_wide: bool,
     /// `generic`: code is not specialised for the launch's sizes.
     pub generic: bool,
+    /// `keep-calls`: `noinline` is obeyed.
+    pub keep_calls: bool,
     /// `verify`: the IR is checked after each pass.
     pub verify: bool,
     /// `dump`: each stage's output goes to standard error.
@@ -92,6 +94,7 @@ impl FromStr for Debug {
                 "no-opt" => debug.no_opt = true,
                 "interp-wide" => debug.interp_wide = true,
                 "generic" => debug.generic = true,
+                "keep-calls" => debug.keep_calls = true,
                 "verify" => debug.verify = true,
                 "dump" => debug.dump = true,
                 "perf-map" => debug.perf_map = true,
