@@ -8,14 +8,6 @@ $E __shuffle_or($E x, uint index, $E absent) {
     return __combine_xor(__ir_sub_group_shuffle(__combine_xor(x, absent), index), absent);
 }
 
-// The element at the work-item's own place.
-$E __own($E8 v) {
-    uint id = get_sub_group_local_id();
-    $E even = id & 4u ? (id & 2u ? v.s6 : v.s4) : (id & 2u ? v.s2 : v.s0);
-    $E odd = id & 4u ? (id & 2u ? v.s7 : v.s5) : (id & 2u ? v.s3 : v.s1);
-    return id & 1u ? odd : even;
-}
-
 @ E=integer,floating F=add,mul,min,max,and,or,xor
 $E __reduce_$F($E x) {
     $E8 v = __values_or(x, __identity_$F(x));
@@ -49,22 +41,18 @@ $E __scan_exclusive_$F($E x) {
     return id != 0u ? before : __identity_$F(x);
 }
 
-// The same steps on a vector of all the values, for when some are not.
-$E8 __prefixes_$F($E x) {
-    $E identity = __identity_$F(x);
-    $E8 v = __values_or(x, identity);
-    v = __combine_$F(($E8)(identity, v.s012, v.s3456), v);
-    v = __combine_$F(($E8)(identity, identity, v.s01, v.s2345), v);
-    return __combine_$F(($E8)(($E4)(identity), v.lo), v);
-}
-
-$E __non_uniform_reduce_$F($E x) { return __reduce_$F(x); }
-$E __non_uniform_scan_inclusive_$F($E x) { return __own(__prefixes_$F(x)); }
-
+// Otherwise each fetches all the values before its own.
 $E __non_uniform_scan_exclusive_$F($E x) {
-    $E8 v = __prefixes_$F(x);
-    return __own(($E8)(__identity_$F(x), v.s012, v.s3456));
+    uint id = get_sub_group_local_id();
+    $E identity = __identity_$F(x), total = identity;
+    for (uint distance = 7u; distance != 0u; distance--) {
+        total = __combine_$F(total, id >= distance ? __shuffle_or(x, id - distance, identity) : identity);
+    }
+    return total;
 }
+
+$E __non_uniform_scan_inclusive_$F($E x) { return __combine_$F(__non_uniform_scan_exclusive_$F(x), x); }
+$E __non_uniform_reduce_$F($E x) { return __reduce_$F(x); }
 
 @ E=integer,floating K=reduce,scan_inclusive,scan_exclusive F=add,min,max
 $E sub_group_$K_$F($E x) { return __$K_$F(x); }
