@@ -106,7 +106,7 @@ fn result_type(shape: Shape) -> ir::Type {
         Shape::Void => ir::Type::VOID,
         Shape::Scalar(scalar) => Type::number(element_of(scalar), 1).ir(),
         Shape::Vector(scalar, lanes) => Type::number(element_of(scalar), lanes).ir(),
-        Shape::Event | Shape::Opaque(_) => ir::Type::I64,
+        Shape::Event => ir::Type::I64,
         _ => ir::Type::PTR,
     }
 }

@@ -1,12 +1,12 @@
-//! Pipes. Each instruction is a helper of the library that takes the same operands, less the packet's alignment.
+//! Pipes. Each instruction is a helper of the library with the same operands. None of these takes the packet's
+//! alignment, and only reading and writing take its size.
 
-use oxalis_builtins::Opaque;
 use oxalis_ir::{Scalar, Space, Value};
 use spirv::Op;
 
 use super::{Argument, Emitter};
 use crate::error::Result;
-use crate::library::{self, Shape};
+use crate::library;
 use crate::types::{Element, Kind, Type};
 
 impl Emitter<'_, '_> {
@@ -31,14 +31,16 @@ impl Emitter<'_, '_> {
             GetNumPipePackets => "get_pipe_num_packets",
             _ => "get_pipe_max_packets",
         };
+        let unused =
+            if matches!(op, ReadPipe | WritePipe | ReservedReadPipe | ReservedWritePipe) { 1 } else { 2 };
         let arguments =
-            (1..self.inst.rest.len()).map(|_| self.pipe_argument()).collect::<Result<Vec<_>>>()?;
+            (unused..self.inst.rest.len()).map(|_| self.pipe_argument()).collect::<Result<Vec<_>>>()?;
         self.call_with(&format!("__{group}{operation}"), &arguments)
     }
 
     pub(super) fn is_valid_reservation(&mut self, _: Type) -> Result<Value> {
-        let reservation = self.next_word()?.value;
-        self.call_with("is_valid_reserve_id", &[(Shape::Opaque(Opaque::Reservation), reservation)])
+        let reservation = self.pipe_argument()?;
+        self.call_with("__is_valid_reserve_id", &[reservation])
     }
 
     fn pipe_argument(&mut self) -> Result<Argument> {
