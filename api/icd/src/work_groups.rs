@@ -67,7 +67,9 @@ entry_points!(
             CL_KERNEL_MAX_NUM_SUB_GROUPS => {
                 reply.size(kernel.core.work_group_size().div_ceil(SUB_GROUP_SIZE))
             }
-            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.size(0),
+            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => {
+                reply.size(kernel.core.info().signature.required_sub_groups.unwrap_or(0))
+            }
             _ => reply.unknown(param_name),
         }
     }
@@ -109,6 +111,7 @@ fn local_size_for(kernel: &oxalis_core::Kernel, count: usize, dimensions: usize)
     let items = count.saturating_mul(SUB_GROUP_SIZE);
     let size = kernel.info().signature.required_local_size.unwrap_or([items, 1, 1]);
     let fits = (1..=kernel.work_group_size()).contains(&items)
+        && kernel.info().signature.required_sub_groups.is_none_or(|required| required == count)
         && size.iter().product::<usize>() == items
         && size[dimensions..].iter().all(|&side| side == 1);
     if fits { size } else { [0; 3] }

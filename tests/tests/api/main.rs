@@ -11,6 +11,7 @@ mod callbacks;
 mod devices;
 mod errors;
 mod handles;
+mod il;
 mod images;
 mod library;
 mod process;

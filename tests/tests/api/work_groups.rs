@@ -77,3 +77,10 @@ fn sub_groups_are_counted() {
         assert_eq!(code(ask("any", CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, input)), CL_INVALID_VALUE);
     }
 }
+
+#[test]
+fn a_required_size_does_not_hold_for_the_last_group() {
+    let source = format!("__attribute__((reqd_work_group_size(4, 1, 1))) {SIZES}");
+    let mut kernel = context().build(source, "-cl-std=CL3.0").unwrap().kernel("k").unwrap();
+    assert_eq!(local_sizes(&mut kernel, 6, 6.into()).unwrap(), [4, 4, 4, 4, 2, 2]);
+}

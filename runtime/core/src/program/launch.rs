@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::Blocks;
 use super::kernel::{Bound, Compiled, Kernel, local_bytes};
 use crate::check::{self, CheckedLaunch, Classes, Operand, Plan};
-use crate::limits::{LOCAL_MEMORY_BYTES, MAX_WORK_GROUP_SIZE};
+use crate::limits::{LOCAL_MEMORY_BYTES, MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE};
 use crate::observe::{self, Activity, Subject};
 use crate::scheduler::{Outcome, Work};
 use crate::{Code, Context, Device, Error, Memory, Queue, Result, SvmFlags, bail, ensure};
@@ -61,7 +61,7 @@ impl WorkSize {
             "global_work_offset {offset:?} plus global_work_size {global:?} overflows size_t"
         );
         let local =
-            self.local.map(|local| padded(&local[..dimensions], 1)).or(kernel.signature.required_local_size);
+            self.local.map(|local| padded(&local[..dimensions], 1)).or_else(|| required_local_size(kernel));
         ensure!(
             local.is_none_or(|local| !local.contains(&0)),
             InvalidWorkGroupSize,
@@ -76,6 +76,12 @@ impl WorkSize {
 
 fn padded(sizes: &[usize], padding: usize) -> [usize; 3] {
     std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(padding))
+}
+
+/// The local size of a launch that gives none, if the kernel leaves no choice.
+fn required_local_size(kernel: &KernelInfo) -> Option<[usize; 3]> {
+    let row_of = |sub_groups: usize| [sub_groups.saturating_mul(SUB_GROUP_SIZE), 1, 1];
+    kernel.signature.required_local_size.or(kernel.signature.required_sub_groups.map(row_of))
 }
 
 fn check_local_size(local: [usize; 3], global: [usize; 3], kernel: &KernelInfo) -> Result<()> {
@@ -95,6 +101,13 @@ fn check_local_size(local: [usize; 3], global: [usize; 3], kernel: &KernelInfo) 
             local == required,
             InvalidWorkGroupSize,
             "local_work_size is {local:?}, but {name} requires {required:?}"
+        );
+    }
+    if let Some(required) = kernel.signature.required_sub_groups {
+        ensure!(
+            local.iter().product::<usize>().div_ceil(SUB_GROUP_SIZE) == required,
+            InvalidWorkGroupSize,
+            "local_work_size {local:?} does not make the {required} sub-groups of {SUB_GROUP_SIZE} that {name} requires"
         );
     }
     ensure!(
