@@ -11,6 +11,7 @@ const OF_API: &[&str] = &[
     "cl_khr_command_buffer",
     "cl_khr_create_command_queue",
     "cl_khr_device_uuid",
+    "cl_khr_expect_assume",
     "cl_khr_extended_versioning",
     "cl_khr_il_program",
     "cl_khr_spirv_linkonce_odr",
