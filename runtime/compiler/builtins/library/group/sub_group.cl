@@ -46,7 +46,8 @@ $E __non_uniform_scan_exclusive_$F($E x) {
     uint id = get_sub_group_local_id();
     $E identity = __identity_$F(x), total = identity;
     for (uint distance = 7u; distance != 0u; distance--) {
-        total = __combine_$F(total, id >= distance ? __shuffle_or(x, id - distance, identity) : identity);
+        $E before = id >= distance ? __shuffle_or(x, id - distance, identity) : identity;
+        total = __combine_$F(total, before);
     }
     return total;
 }
