@@ -28,8 +28,9 @@ pub struct Source {
 impl Source {
     pub fn new(source: &[u8], option_text: &str, headers: &[(String, Vec<u8>)]) -> Result<Self, BuildError> {
         let options = parse_options(option_text)?;
-        let mut tokens = oxalis_clc::preprocess(source, &options, headers)?;
-        let text = std::mem::take(&mut tokens.text);
+        let tokens = oxalis_clc::preprocess(source, &options, headers)?;
+        // The front end names block kernels after the text, and must do so again when it recompiles the unit.
+        let text = tokens.text.clone();
         let unit = Arc::new(Unit { language: Language::OpenClC, options: option_text.into(), text });
         Ok(Self { unit, tokens, options })
     }
