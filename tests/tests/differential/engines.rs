@@ -11,13 +11,13 @@ use crate::program::Program;
 pub const SETUPS: [(Engine, &str); 10] = [
     (Engine::Interp, "no-opt"),
     (Engine::Interp, "verify"),
-    (Engine::Interp, "verify,interp-wide,lanes8"),
-    (Engine::Native, "verify,scalar"),
-    (Engine::Native, "verify,lanes8"),
+    (Engine::Interp, "verify,keep-calls,interp-wide,lanes8"),
+    (Engine::Native, "verify,keep-calls,scalar"),
+    (Engine::Native, "verify,keep-calls,lanes8"),
     (Engine::Native, "verify,lanes8x2"),
     (Engine::Native, "verify,lanes32"),
-    (Engine::Native, "verify,packed4"),
-    (Engine::Native, "verify,generic"),
+    (Engine::Native, "verify,keep-calls,packed4"),
+    (Engine::Native, "verify,keep-calls,generic"),
     (Engine::Native, "verify"),
 ];
 
@@ -33,10 +33,14 @@ fn buffer(bytes: &[u8]) -> Vec<Line> {
 
 fn run(program: &Program, (engine, switches): (Engine, &str)) -> Result<Vec<u8>, String> {
     let compiler = Compiler::new(Config { engine, debug: switches.parse()?, ..Config::default() });
-    let built = compiler.build(program.to_string().as_bytes(), "-w").map_err(|error| error.log)?;
+    let options = if program.has_generic_space { "-w -cl-std=CL3.0" } else { "-w" };
+    let built = compiler.build(program.to_string().as_bytes(), options).map_err(|error| error.log)?;
     let (mut input, mut output) = (buffer(&program.input), buffer(&program.output));
-    let buffers = [&mut input, &mut output]
-        .map(|lines| Argument::Buffer(lines.as_mut_ptr().cast(), size_of_val(&lines[..])));
+    let mut apart = buffer(&[0]);
+    let [first, second, apart] = [&mut input, &mut output, &mut apart]
+        .map(|lines| (lines.as_mut_ptr().cast::<u8>(), size_of_val(&lines[..])));
+    let third = program.overlap.map_or(apart, |start| (second.0.wrapping_add(start), second.1 - start));
+    let buffers = [first, second, third].map(|(start, bytes)| Argument::Buffer(start.cast(), bytes));
     let values = program
         .kernel()
         .params
@@ -45,7 +49,7 @@ fn run(program: &Program, (engine, switches): (Engine, &str)) -> Result<Vec<u8>,
     let args = buffers.into_iter().chain([Argument::Local(program.local_bytes)]).chain(values);
     let launch = built.binary.kernels()[0].prepare(&program.range, 2, args).map_err(|error| error.log)?;
     for groups in [0..1, 1..launch.groups()] {
-        // SAFETY: both buffers outlive the launch, and the evaluation has shown that the kernel stays inside them.
+        // SAFETY: the buffers outlive the launch, and the evaluation has shown that the kernel stays inside them.
         unsafe { launch.run(groups) }.map_err(|_| "out of memory")?;
     }
     Ok(output.iter().flat_map(|line| line.0).take(program.output.len()).collect())

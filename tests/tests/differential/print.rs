@@ -107,7 +107,7 @@ impl Display for Stmt {
             Self::Jump(Jump::Goto(label)) => write!(f, "goto label{label};"),
             Self::Phase(body) => write!(f, "{BARRIER} {} {BARRIER}", block(body)),
             Self::Call { function, record, args, result } => {
-                write!(f, "{result} = function{function}(in, out, shared, &{record}, {});", list(args))
+                write!(f, "{result} = function{function}(in, out, again, shared, &{record}, {});", list(args))
             }
             Self::Atomic { op, target, args, old } => {
                 old.iter().try_for_each(|old| write!(f, "{old} = "))?;
@@ -137,18 +137,18 @@ impl Display for Program {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "#pragma OPENCL FP_CONTRACT OFF\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable")?;
         writeln!(f, "#define BITS(type, x) ((x) != (x) ? (type)0 : as_##type(x))\n{}", self.preamble)?;
+        writeln!(f, "#define EITHER(a, b) (get_num_groups(0) < 999 ? (uchar *)(a) : (uchar *)(b))")?;
         for (index, function) in self.functions.iter().enumerate() {
             let params = list(function.params.iter().map(|param| format!("{} {}", param.ty, param.text)));
             write!(f, "{}", function.attributes)?;
             if let Some(result) = &function.result {
-                let pointers =
-                    "global const uchar *in, global uchar *out, local uchar *shared, Record *passed";
+                let pointers = "global const uchar *in, global uchar *out, global uchar *again, local uchar *shared, Record *passed";
                 writeln!(f, "{} function{index}({pointers}, {params}) {{", result.ty)?;
             } else {
                 let name = if self.declares_local { "unused" } else { "shared" };
                 writeln!(
                     f,
-                    "kernel void run(global const uchar *in, global uchar *out, local uchar *{name}, {params}) {{"
+                    "kernel void run(global const uchar *in, global uchar *out, global uchar *again, local uchar *{name}, {params}) {{"
                 )?;
                 if self.declares_local {
                     writeln!(f, "local long16 storage[{}];", self.local_bytes.div_ceil(128))?;

@@ -233,6 +233,10 @@ pub struct Program {
     pub local_bytes: usize,
     /// Local memory is declared in the kernel rather than passed to it.
     pub declares_local: bool,
+    /// Where in the output the argument `again` starts, unless it is a buffer of its own and unused.
+    pub overlap: Option<usize>,
+    /// Pointers without an address space are generic.
+    pub has_generic_space: bool,
 }
 
 impl Program {

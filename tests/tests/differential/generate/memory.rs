@@ -20,6 +20,8 @@ pub struct Memory {
     pub outputs: Vec<Rc<Cell>>,
     pub private_bytes: usize,
     pub local_bytes: usize,
+    pub overlap: Option<usize>,
+    pub has_generic_space: bool,
     /// What every function can name.
     cells: Vec<(Rc<Cell>, Role)>,
     /// Targets of atomics whose order does not matter, each with its operation.
@@ -112,6 +114,7 @@ impl Generator {
         let checksum = self.array(Region::Output, Scalar::ULong.into(), items, "id");
         self.memory.checksum = Some(Rc::new(Cell { count: 1, item_stride: 8, ..checksum }));
         self.lay_out_cooperation();
+        self.add_synonyms();
         self.define_table();
         self.define_record();
     }
@@ -136,6 +139,31 @@ impl Generator {
             );
             let bins = self.array(region, elem.into(), BINS, "#");
             self.memory.bins.push((op, Rc::new(bins)));
+        }
+    }
+
+    /// Names shared cells a second time: through an argument that overlaps the output, and through generic pointers
+    /// whose space the compiler can or cannot tell.
+    fn add_synonyms(&mut self) {
+        for (cell, role) in self.memory.cells.clone() {
+            let mut texts = Vec::new();
+            if let Some(start) =
+                self.memory.overlap.filter(|&start| cell.region == Region::Output && cell.offset >= start)
+            {
+                texts.push(cell.text.replace("(out + ", &format!("(again - {start} + ")));
+            }
+            if self.memory.has_generic_space {
+                let mut text = cell.text.replace("((global ", "((").replace("((local ", "((");
+                if self.chance(50) {
+                    text = text
+                        .replace("(out + ", "(EITHER(out, shared) + ")
+                        .replace("(shared + ", "(EITHER(shared, out) + ");
+                }
+                texts.push(text);
+            }
+            self.memory
+                .cells
+                .extend(texts.into_iter().map(|text| (Rc::new(Cell { text, ..(*cell).clone() }), role)));
         }
     }
 

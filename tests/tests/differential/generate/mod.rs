@@ -76,6 +76,8 @@ pub fn generate(seed: u64) -> Program {
         budget: 0,
     };
     generator.choose_palette();
+    generator.memory.overlap = generator.chance(25).then(|| generator.pick(&[0, 128]));
+    generator.memory.has_generic_space = generator.chance(25);
     generator.lay_out_memory();
     let cooperates = range.local.is_some() && generator.chance(60);
     for _ in 0..generator.rng.usize(..4) {
@@ -96,6 +98,8 @@ pub fn generate(seed: u64) -> Program {
         private_bytes: memory.private_bytes,
         local_bytes: memory.local_bytes,
         declares_local,
+        overlap: memory.overlap,
+        has_generic_space: memory.has_generic_space,
     }
 }
 
