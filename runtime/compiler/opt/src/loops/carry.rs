@@ -6,7 +6,7 @@ use oxalis_ir::cfg::Loop;
 use oxalis_ir::{Block, Function, IdVec, Op, Value};
 
 use super::form::Nest;
-use crate::alias::Aliases;
+use crate::alias::{Aliases, Write};
 use crate::edit::{Replacements, homes, split_edge};
 
 /// Loops with more memory accesses than this are not searched.
@@ -25,6 +25,7 @@ pub(crate) fn run(function: &mut Function, aliases: &Aliases<'_>) {
                 Carrier { function, aliases, nest: &nest, homes: &homes, id, accesses, exit: None };
             for position in 0..carrier.accesses.len() {
                 carrier.carry(position, &mut replacements);
+                carrier.sink_if_unseen(carrier.accesses[position]);
             }
         }
     }
@@ -84,6 +85,27 @@ impl Carrier<'_> {
             self.sink(store);
         }
         Some(())
+    }
+
+    /// Only the last trip's store counts if nothing else in the loop touches its location. Other compilers leave
+    /// such stores behind when they carry the value themselves.
+    fn sink_if_unseen(&mut self, store: Value) -> Option<()> {
+        let (function, nest) = (&*self.function, self.nest);
+        let (Op::Store(mem), &[pointer, _]) = (&function[store].op, &function[store].args[..]) else {
+            return None;
+        };
+        let moves = self.homes.get(pointer)?.is_some_and(|home| nest.loops.contains(self.id, home));
+        if mem.volatile || moves || !nest.dominators.dominates(self.homes[store]?, nest.latch(self.id)) {
+            return None;
+        }
+        let Some(Write::Range(range)) = self.aliases.written_by(function, store) else { return None };
+        let touches = |&inst: &Value| {
+            let writes =
+                || self.aliases.written_by(function, inst).is_some_and(|write| write.may_change(&range));
+            self.aliases.read_by(function, inst).is_some_and(|read| read.may_overlap(&range))
+                || inst != store && writes()
+        };
+        if self.accesses.iter().any(touches) { None } else { self.sink(store) }
     }
 
     /// Moves a store out of a loop that ends only at its latch.

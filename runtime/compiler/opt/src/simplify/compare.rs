@@ -80,6 +80,11 @@ impl Folder<'_> {
 
     /// Simpler operands that are equal just when these are.
     fn undo_for_equality(&mut self, a: Value, b: Value) -> Option<(Value, Value)> {
+        for (x, difference) in [(a, b), (b, a)] {
+            if let Some((_, y)) = self.as_binary(difference, BinaryOp::Sub).filter(|&(from, _)| from == x) {
+                return Some((y, self.like(y, 0)));
+            }
+        }
         let bits = self.bits(b)?;
         if bits != 0 {
             return None;

@@ -50,6 +50,25 @@ impl Folder<'_> {
         if shifted.is_some_and(|(operand, _)| operand == param) {
             return first.is_natural().then_some(Range::new(0, first.high));
         }
+        self.range_below_limit(header, terminator, [param, next], first)
+            .or_else(|| self.range_of_slow_counter([param, next], first))
+    }
+
+    /// An `int` that takes small steps from a small start would need a billion trips to break its promise.
+    fn range_of_slow_counter(&self, [param, next]: [Value; 2], first: Range) -> Option<Range> {
+        let (counter, step) = self.as_binary_constant(next, BinaryOp::Add)?;
+        let limits = Range::signed(self.ty(param).elem);
+        let is_slow = (1..=2).contains(&step) && first.high <= 1 << 16 && self.ty(param).elem.bits() >= 32;
+        (counter == param && self.wrap_of(next).nsw && is_slow).then_some(Range::new(first.low, limits.high))
+    }
+
+    fn range_below_limit(
+        &self,
+        header: Block,
+        terminator: &Terminator,
+        [param, next]: [Value; 2],
+        first: Range,
+    ) -> Option<Range> {
         let Terminator::Branch(condition, edges) = terminator else { return None };
         let (Op::Compare(test), &[tested, limit]) =
             (&self.function[*condition].op, &self.function[*condition].args[..])

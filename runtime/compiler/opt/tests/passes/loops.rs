@@ -112,3 +112,29 @@ fn only_so_many_invariants_are_kept_live() {
     let text = optimized(&counting(BUFFERS, "", ["0:i32", "n"], &body));
     assert_counts(single_block_loop(&text), &[("mul", 36)]);
 }
+
+#[test]
+fn only_the_last_of_a_loops_unseen_stores_is_made() {
+    let stores = |space: &str| {
+        let body = format!(
+            "at: ptr = ptradd b, bytes\n x: i32 = load.{space}.4 at\n new: i32 = add sum, x\n store.global.4 a, new"
+        );
+        optimized(&counting(BUFFERS, "", ["0:i32", "n"], &body))
+    };
+    assert_counts(single_block_loop(&stores("global")), &[("store", 1)]);
+    assert_counts(single_block_loop(&stores("local")), &[("store", 0)]);
+}
+
+#[test]
+fn many_lanes_share_one_division_by_a_changing_divisor() {
+    for op in ["sdiv", "udiv", "srem", "urem"] {
+        let body = format!(
+            "by: i32 = sub b, i\n all: i32x16 = splat by\n same: i32x16 = splat a
+             x: i32x16 = add same, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]:i32x16
+             q: i32x16 = {op} x, all\n halves: i16x32 = bitcast q\n mixed: i16x32 = mul halves, halves
+             words: i32x16 = bitcast mixed\n last: i32 = extract.15 words\n new: i32 = xor sum, last"
+        );
+        let text = checked(&counting(SCALARS, "", ["0:i32", "70:i32"], &body), edge_pairs(32).step_by(3));
+        assert_counts(single_block_loop(&text), &[("sdiv", 0), ("udiv", 1), ("umulhi", 1)]);
+    }
+}

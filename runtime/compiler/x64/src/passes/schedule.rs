@@ -15,6 +15,8 @@ use crate::machine::{Constant, Function, Inst, NO_REG, Reg, is_vector};
 
 /// General and vector registers, less one of each for constants.
 const REGISTERS: [i32; 2] = [14, 15];
+/// All the vector registers.
+const VECTORS: i32 = 16;
 /// The most registers that are left for values from elsewhere; the rest of those are read from their spill slots.
 const OUTSIDERS: i32 = 3;
 /// How far below the limit each attempt turns to depth-first order.
@@ -130,8 +132,14 @@ impl Graph {
     fn better_order(&self) -> Option<Vec<u32>> {
         let original: Vec<u32> = (0..self.nodes.len() as u32).rev().collect();
         let mut pressure = Pressure::at_end(self);
-        original.iter().for_each(|&node| pressure.step(node));
-        let (mut best, mut to_beat) = (None, self.time(&original, pressure.spills) * 15 / 16);
+        let mut most_vectors = 0;
+        for &node in &original {
+            pressure.step(node);
+            most_vectors = most_vectors.max(pressure.counts[1]);
+        }
+        // Where the run's own vectors just fit, the allocator does far better than evicting them in turn.
+        let spills = if most_vectors <= VECTORS { pressure.spills / 8 } else { pressure.spills };
+        let (mut best, mut to_beat) = (None, self.time(&original, spills) * 15 / 16);
         let strands = std::cell::LazyCell::new(|| self.strands());
         for margin in MARGINS {
             if to_beat <= self.nodes.len() as u32 {
