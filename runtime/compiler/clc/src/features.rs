@@ -19,6 +19,7 @@ pub const EXTENSIONS: &[&str] = &[
     "cl_khr_kernel_clock",
     "cl_khr_local_int32_base_atomics",
     "cl_khr_local_int32_extended_atomics",
+    "cl_khr_srgb_image_writes",
     "cl_khr_subgroup_ballot",
     "cl_khr_subgroup_clustered_reduce",
     "cl_khr_subgroup_extended_types",
@@ -28,7 +29,6 @@ pub const EXTENSIONS: &[&str] = &[
     "cl_khr_subgroup_shuffle",
     "cl_khr_subgroup_shuffle_relative",
     "cl_khr_subgroups",
-    "cl_khr_work_group_uniform_arithmetic",
 ];
 
 /// Optional features of OpenCL C 3.0 and later, as the device reports them.
