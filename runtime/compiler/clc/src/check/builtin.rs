@@ -2,6 +2,7 @@
 //! library's own sources use.
 
 use oxalis_host::printf;
+use oxalis_ir::abi::SUB_GROUP_SIZE;
 use oxalis_ir::{AtomicOp, BinaryOp, CastOp, Mem, Op, Query, SubGroupOp, UnaryOp, Wrap};
 
 use super::Checker;
@@ -99,7 +100,7 @@ impl<'a> Checker<'a> {
                 emit(Op::SubGroup(SubGroupOp::Ballot), Type::UINT, &[self.nonzero(test)])
             }
             ("sub_group_values", &[value]) => {
-                let ty = Type::Vector(value.ty.element()?, oxalis_ir::abi::SUB_GROUP_SIZE as u8);
+                let ty = Type::Vector(value.ty.element()?, SUB_GROUP_SIZE);
                 emit(Op::SubGroup(SubGroupOp::Values), ty, arguments)
             }
             ("sub_group_shuffle", &[value, lane]) => {
