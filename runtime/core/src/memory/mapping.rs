@@ -78,9 +78,8 @@ impl Memory {
         if mappings[&pointer.addr()].is_empty() {
             mappings.remove(&pointer.addr());
         }
-        if region.writes {
-            written.remove(&pointer.addr());
-        }
+        // Of several mappings at one address the application may mean any, so none is held against it any longer.
+        written.remove(&pointer.addr());
         Ok((region, self.reconcile(region.view, region.block).filter(|_| region.writes)))
     }
 
