@@ -1,13 +1,12 @@
 //! Turns the forms that LLVM's optimiser prefers back into those of the source, in which the vectoriser can see how
 //! an index changes from one work-item to the next. Each rule is exact. The function must be well-formed.
+//!
+//! The shifts and masks that stand for conversions are left to the optimiser.
 
 use oxalis_ir::BinaryOp::{self, *};
 use oxalis_ir::CastOp::{SExt, Trunc, ZExt};
 use oxalis_ir::cfg::Cfg;
 use oxalis_ir::{Args, Builder, Function, IdVec, Op, Scalar, Type, Value, Wrap};
-
-/// How many levels of an expression are moved down from the high half of a word.
-const MAX_DEPTH: u32 = 4;
 
 /// Passes over the function after which nothing is assumed about block parameters.
 const MAX_ROUNDS: usize = 8;
@@ -92,8 +91,7 @@ impl Rewriter<'_> {
     fn rewrite(&mut self, value: Value) -> Option<Replacement> {
         let inst = self.code[value].clone();
         match (inst.op, &inst.args[..]) {
-            (Op::Binary(AShr, _), &[a, b]) => self.sign_extension(a, self.code.as_constant(b)?),
-            (Op::Binary(And, _), &[a, b]) => self.zero_extension(a, self.code.as_constant(b)?),
+            (Op::Binary(And, _), &[a, b]) => self.whole_mask(a, self.code.as_constant(b)?),
             (Op::Binary(Or, _), &[a, b]) if inst.ty.elem.is_int() => {
                 let is_disjoint = self.code.as_constant(b)? & !self.low_zeros(a) == 0;
                 replacement(Op::Binary(Add, Wrap::NEVER), &[a, b]).filter(|_| is_disjoint)
@@ -115,56 +113,11 @@ impl Rewriter<'_> {
         matches!(inst.op, Op::Binary(op, _) if op == wanted).then(|| (inst.args[0], inst.args[1]))
     }
 
-    /// `(x << 32) >> 32` is `(long)(int)x`. A shorter second shift also scales it.
-    fn sign_extension(&mut self, shifted: Value, count: u64) -> Option<Replacement> {
-        let ty = self.code.ty(shifted);
-        let fits = |narrow: &Scalar| ty.elem.bits().checked_sub(narrow.bits()) == u32::try_from(count).ok();
-        let narrow = match [Scalar::I8, Scalar::I16, Scalar::I32].into_iter().find(fits) {
-            Some(narrow) if count > 0 => narrow,
-            _ if ty.elem == Scalar::I64 && (1..32).contains(&count) => Scalar::I32,
-            _ => return None,
-        };
-        let low = self.high_part(shifted, narrow, MAX_DEPTH)?;
-        let scale = u64::from(ty.elem.bits() - narrow.bits()) - count;
-        if scale == 0 {
-            return replacement(Op::Cast(SExt), &[low]);
-        }
-        let operands = [self.code.cast(SExt, ty.elem, low), self.code.constant(ty, scale)];
-        replacement(Op::Binary(Shl, Wrap::NSW), &operands)
-    }
-
-    /// The high bits of a value whose other bits are clear, computed in the narrow type.
-    fn high_part(&mut self, value: Value, narrow: Scalar, depth: u32) -> Option<Value> {
-        let (inst, depth) = (self.code[value].clone(), depth.checked_sub(1)?);
-        let (width, ty) = (inst.ty.elem.bits(), inst.ty.with_elem(narrow));
-        let shift = width - narrow.bits();
-        let (op, a, b) = match (inst.op, &inst.args[..]) {
-            (Op::Const(bits), _) => {
-                return (bits.trailing_zeros() >= shift).then(|| self.code.constant(ty, bits >> shift));
-            }
-            (Op::Binary(Shl, _), &[a, count]) => {
-                let count = self.code.as_constant(count).filter(|&count| count < width.into())?;
-                let rest = count.checked_sub(shift.into())?;
-                (Shl, self.code.cast(Trunc, narrow, a), self.code.constant(ty, rest))
-            }
-            (Op::Binary(op @ (Add | Sub), _), &[a, b]) => {
-                (op, self.high_part(a, narrow, depth)?, self.high_part(b, narrow, depth)?)
-            }
-            (Op::Binary(Mul, _), &[a, b]) => {
-                let mut high_times = |a, b| Some((self.high_part(a, narrow, depth)?, b));
-                let (high, other) = high_times(b, a).or_else(|| high_times(a, b))?;
-                (Mul, self.code.cast(Trunc, narrow, other), high)
-            }
-            _ => return None,
-        };
-        Some(self.code.binary(op, a, b))
-    }
-
-    /// `x & 0xffffffff` is `(ulong)(uint)x`.
-    fn zero_extension(&mut self, value: Value, mask: u64) -> Option<Replacement> {
-        (self.code.ty(value).elem == Scalar::I64 && mask | self.low_zeros(value) == u32::MAX.into())
-            .then_some(())?;
-        replacement(Op::Cast(ZExt), &[self.code.cast(Trunc, Scalar::I32, value)])
+    /// `(ulong)(uint)x` is `x & 0xffffffff`, from which LLVM drops the bits that it knows to be clear.
+    fn whole_mask(&mut self, value: Value, mask: u64) -> Option<Replacement> {
+        let (ty, whole) = (self.code.ty(value), u32::MAX.into());
+        (ty.elem == Scalar::I64 && mask | self.low_zeros(value) == whole).then_some(())?;
+        replacement(Op::Binary(And, Wrap::ANY), &[value, self.code.constant(ty, whole)])
     }
 
     /// `a + ~b` is `a - b - 1`.

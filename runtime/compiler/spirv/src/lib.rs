@@ -15,6 +15,7 @@ mod idioms;
 mod kernel;
 mod library;
 pub mod limits;
+mod mangled;
 mod support;
 mod survey;
 mod types;
@@ -28,6 +29,7 @@ use oxalis_ir::Module;
 use rustc_hash::FxBuildHasher;
 
 pub use crate::error::Error;
+use crate::library::Library;
 pub use crate::support::{CAPABILITIES, EXTENSIONS, INSTRUCTION_SETS, VERSIONS};
 
 /// A constant whose value the host may choose.
@@ -48,12 +50,12 @@ pub fn inspect(bytes: &[u8]) -> Result<Vec<SpecConstant>, Error> {
 ///
 /// `specializations` pairs a `SpecId` with its value's bits; the last one for an id counts. Imported functions and
 /// variables are left for the linker.
-pub fn translate(bytes: &[u8], specializations: &[(u32, u64)], _options: &Options) -> Result<Module, String> {
+pub fn translate(bytes: &[u8], specializations: &[(u32, u64)], options: &Options) -> Result<Module, String> {
     let translated = binary::words(bytes).and_then(|words| {
         let instructions = binary::instructions(&words)?;
         survey::run(&instructions)?;
         let identity = FxBuildHasher.hash_one((bytes, specializations));
-        unit::translate(&instructions, specializations, identity)
+        unit::translate(&instructions, specializations, identity, Library::new(options.unsafe_math))
     });
     translated.map_err(|error| format!("error: {error}\n"))
 }

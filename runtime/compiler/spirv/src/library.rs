@@ -15,6 +15,8 @@ pub type Shape = builtins::Type;
 
 #[derive(Default)]
 pub struct Library {
+    /// Whether the options allow the faster and less precise forms.
+    is_relaxed: bool,
     choices: FxHashMap<(String, SmallVec<[Shape; 4]>), (FuncId, ir::Type)>,
     /// The functions that stand in for overloads until they are linked.
     wanted: Vec<(FuncId, &'static Overload)>,
@@ -112,6 +114,10 @@ fn result_type(shape: Shape) -> ir::Type {
 }
 
 impl Library {
+    pub fn new(is_relaxed: bool) -> Self {
+        Self { is_relaxed, ..Self::default() }
+    }
+
     /// The function for a call, and the type of its result.
     pub fn choose(
         &mut self,
@@ -132,6 +138,9 @@ impl Library {
         let Some((_, overload)) = candidates.filter_map(rank).min_by_key(|(misfit, _)| *misfit) else {
             fail!("the built-in '{name}' does not take operands of these types")
         };
+        let relaxed = if self.is_relaxed { builtins::overloads(&format!("__relaxed_{name}")) } else { &[] };
+        let overload =
+            relaxed.iter().find(|relaxed| relaxed.parameters == overload.parameters).unwrap_or(overload);
         let id = *self.places.entry(overload).or_insert_with(|| {
             let id = module.functions.push(Function::new(name, &[], ir::Type::VOID));
             self.wanted.push((id, overload));

@@ -62,9 +62,10 @@ pub fn translate<'m>(
     mut rest: &'m [Instruction<'m>],
     specializations: &[(u32, u64)],
     identity: u64,
+    library: Library,
 ) -> Result<Module> {
     let specializations = specializations.iter().copied().collect();
-    let mut unit = Unit { specializations, identity, ..Unit::default() };
+    let mut unit = Unit { specializations, identity, library, ..Unit::default() };
     while let Some(&inst) = rest.split_off_first() {
         inst.blame(|inst| match inst.op {
             Op::Function => unit.declare_function(inst, &mut rest),

@@ -12,7 +12,8 @@ use super::{Emitter, Operand, are_alike};
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, fail, require};
 use crate::functions::Source;
-use crate::types::Type;
+use crate::mangled;
+use crate::types::{Kind, Type};
 
 /// A `switch` with more cases than this is split by a comparison.
 const LONGEST_CASE_CHAIN: usize = 6;
@@ -58,9 +59,16 @@ impl<'m> Emitter<'_, 'm> {
 
     fn receive_parameters(&mut self, source: &Source<'m>) -> Result<()> {
         let values = self.code.params()[usize::from(source.result.is_aggregate())..].to_vec();
+        // Through another pointer the callee might change what its caller passed by value.
+        let may_alias = source.parameters.iter().any(|&(id, ty)| {
+            matches!(ty.kind, Kind::Pointer(Space::Private | Space::Generic, _))
+                && !self.unit.annotations.has_attribute(id, FunctionParameterAttribute::ByVal)
+        });
         for (&(id, ty), mut value) in source.parameters.iter().zip(values) {
             let has = |attribute| self.unit.annotations.has_attribute(id, attribute);
-            if has(FunctionParameterAttribute::ByVal) && !has(FunctionParameterAttribute::NoWrite) {
+            if has(FunctionParameterAttribute::ByVal)
+                && (may_alias || !has(FunctionParameterAttribute::NoWrite))
+            {
                 let (space, pointee) = self.unit.pointee(ty)?;
                 require!(
                     space == Space::Private,
@@ -242,11 +250,24 @@ impl<'m> Emitter<'_, 'm> {
 
     pub(super) fn function_call(&mut self, ty: Type) -> Result<Value> {
         let id = self.inst.word()?;
-        let (source, callee) = (self.unit.source(id)?, self.unit.request(id)?);
+        let source = self.unit.source(id)?;
         let count = source.parameters.len();
         require!(self.inst.rest.len() == count, "the function takes {count} arguments");
         require!(are_alike(ty, source.result), "the result has the wrong type");
-        let result = ty.is_aggregate().then(|| self.temporary(ty).address);
+        if source.body.is_empty()
+            && let Some((name, signs)) = mangled::built_in(&self.unit.linkage(id)?.0)
+            && signs.len() == count
+        {
+            let arguments = self
+                .remaining()?
+                .into_iter()
+                .zip(signs)
+                .map(|(operand, is_signed)| self.argument(operand, is_signed));
+            let arguments = arguments.collect::<Result<Vec<_>>>()?;
+            return self.call_with(name, &arguments);
+        }
+        let (callee, result) =
+            (self.unit.request(id)?, ty.is_aggregate().then(|| self.temporary(ty).address));
         let mut values = ir::Args::from_iter(result);
         for &(_, parameter) in source.parameters.iter() {
             values.push(self.operand_of(parameter)?);
