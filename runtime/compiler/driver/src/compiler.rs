@@ -141,6 +141,14 @@ impl Compiler {
         self.link_units(binary.units.clone())
     }
 
+    /// An executable for a further device: the same one, unless it has variables that each device needs its own of.
+    pub fn instance(&self, binary: &Arc<Binary>) -> Result<Arc<Binary>, BuildError> {
+        match binary.global_variable_bytes {
+            0 => Ok(binary.clone()),
+            _ => Ok(self.link_units(binary.units.clone())?.binary),
+        }
+    }
+
     fn link_units(&self, units: Vec<Arc<Unit>>) -> Result<Built, BuildError> {
         // The units' warnings were given when they were compiled.
         let check = || Ok((front::recompile(&units)?, String::new()));

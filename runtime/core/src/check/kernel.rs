@@ -102,6 +102,10 @@ impl Work for CheckedLaunch {
         let Some(Ok(monitor)) = self.monitor.take() else { return Ok(()) };
         let outcome = monitor.finish();
         if let Some(plan) = &self.plan {
+            if self.shares_memory {
+                // It may have written any of the host's memory.
+                plan.calls_host_code(&[]);
+            }
             outcome.footprints.into_iter().for_each(|footprint| self.note_footprint(plan, footprint));
         }
         ensure!(

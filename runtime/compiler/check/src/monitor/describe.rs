@@ -31,6 +31,8 @@ pub enum Event {
     },
 }
 
+const SYSTEM_MEMORY_ADVICE: &str = "; to pass the host's own memory, say so with clSetKernelExecInfo";
+
 fn verb(site: &Site) -> String {
     let action = match site.action {
         Action::Read => "read",
@@ -89,7 +91,7 @@ impl Monitor {
         if (index == WILD || is_unbounded) && address < NULL_PAGE {
             format!("{} through a null pointer", verb(site))
         } else if index == WILD {
-            format!("{} at address {address:#x}, which is in no object", verb(site))
+            format!("{} at address {address:#x}, which is in no object{}", verb(site), SYSTEM_MEMORY_ADVICE)
         } else if extent.is_argument && extent.addresses.start == 0 {
             format!("{access}, which is null")
         } else if forbidden {
