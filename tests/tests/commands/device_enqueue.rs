@@ -161,5 +161,51 @@ fn a_command_that_fails_while_running_tells_the_context_why() {
     let rig = Rig::in_order();
     let event = rig.queue.enqueue().native(&[], || std::panic::resume_unwind(Box::new("no luck"))).unwrap();
     assert!(event.wait().is_err());
-    assert!(matches!(&rig.messages()[..], [message] if message.contains("CL_OUT_OF_RESOURCES") && message.contains("no luck")));
+    assert!(
+        matches!(&rig.messages()[..], [message] if message.contains("CL_OUT_OF_RESOURCES") && message.contains("no luck"))
+    );
+}
+
+#[test]
+fn blocks_of_linked_units_stay_apart_though_their_names_agree() {
+    let rig = Rig::in_order();
+    let _queue = rig.default_device_queue(1024);
+    let unit = |index: usize, rest: &str| {
+        let source = format!(
+            "static void mark(global int *p) {{ enqueue_kernel(Q, NOW, ONE, ^{{ p[{index}] = 5 + {index}; }}); }} {rest}"
+        );
+        let program = Program::with_source(&rig.context, source);
+        program.compile(&[], &format!("-cl-std=CL3.0 {NAMES}"), &[]).unwrap();
+        program
+    };
+    let units = [
+        unit(0, "void other(global int *p) { mark(p); }"),
+        unit(1, "void other(global int *p); kernel void k(global int *p) { mark(p); other(p); }"),
+    ];
+    let (program, linked) = Program::link(&rig.context, &[], "", &units).unwrap();
+    linked.unwrap();
+    assert_eq!(Kernel::all(&program).unwrap().len(), 1, "block kernels are hidden");
+    let kernel = Kernel::new(&program, "k").unwrap();
+    kernel.set_arg(0, Arg::Memory(Some(&rig.buffer))).unwrap();
+    rig.run(&kernel, WorkSize::new([1]));
+    assert_eq!(rig.words(), [5, 6]);
+}
+
+#[test]
+fn the_arguments_of_the_first_kernel_outlive_its_descendants() {
+    let rig = Rig::in_order();
+    let _queue = rig.default_device_queue(1024);
+    let source = "kernel void k(global int *p, global int *q) {
+        enqueue_kernel(Q, LATER, ONE, ^{ enqueue_kernel(Q, LATER, ONE, ^{ p[0] = q[0]; }); });
+    }";
+    let (kernel, gate) = (rig.kernel(source, NAMES), UserEvent::new(&rig.context));
+    let short_lived = Memory::buffer_from(&rig.context, MemFlags::READ_WRITE, &9i32.to_ne_bytes()).unwrap();
+    let (sender, destroyed) = std::sync::mpsc::channel();
+    short_lived.on_destroy(move || sender.send(clock::now()).unwrap());
+    kernel.set_arg(1, Arg::Memory(Some(&short_lived))).unwrap();
+    let event = unsafe { rig.queue.enqueue().after(&[gate.event().clone()]).task(&kernel) }.unwrap();
+    drop(short_lived);
+    gate.complete().unwrap();
+    assert_eq!(rig.words(), [9]);
+    assert!(destroyed.try_recv().unwrap() >= event.profile().unwrap().complete);
 }
