@@ -78,6 +78,7 @@ pub(super) struct Recorder {
 
 impl Recorder {
     /// `is_plain` tells that the command neither blocks nor has a wait list of events.
+    #[cold]
     pub(super) fn keep(
         &self,
         command: CommandType,

@@ -59,7 +59,7 @@ impl Family {
         })
     }
 
-    /// Gives the handle that `make` returns, if there is room for another. `make` must not come back to the handles.
+    /// Keeps the handle that `make` returns and gives its event, if there is room for another.
     pub(super) fn add_handle(&self, make: impl FnOnce() -> Handle) -> Option<Event> {
         let mut handles = self.handles.lock();
         let handle = (handles.len() < MAX_DEVICE_EVENTS).then(make)?;
