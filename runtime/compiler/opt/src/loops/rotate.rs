@@ -21,7 +21,9 @@ pub(crate) fn run(function: &mut Function) -> bool {
         let Some(exit) = nest.exit_edge(function, id, header) else { continue };
         let tests_last = function[latch].terminator.edges().len() == 2;
         let converges = function[header].insts.iter().any(|&inst| function[inst].op.is_convergent());
-        if tests_last || function[header].insts.len() > MAX_HEADER || converges {
+        // A loop that waits lets others run at its back edge, by when the body must have undone a failed attempt.
+        let polls = function[header].insts.iter().any(|&inst| function[inst].op.polls());
+        if tests_last || function[header].insts.len() > MAX_HEADER || converges || polls {
             continue;
         }
         // A block of its own keeps the new header apart from that of an inner loop.

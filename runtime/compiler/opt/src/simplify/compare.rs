@@ -20,6 +20,12 @@ impl Folder<'_> {
             let differ = self.binary(BinaryOp::Xor, a, b);
             return Some(if op == Ne { differ } else { self.not(differ) });
         }
+        if let (Eq | Ne, Some((first, x)), Some((second, y))) =
+            (op, self.as_widened_bool(a), self.as_widened_bool(b))
+            && first == second
+        {
+            return Some(self.compare(op, x, y));
+        }
         if let Some(outcome) = self.outcome(op, a, b) {
             return Some(self.function.constant(ty.with_elem(Scalar::Bool), outcome.into()));
         }

@@ -238,3 +238,16 @@ fn only_exact_round_trips_through_half_go() {
     assert_counts(&through_half("flesser"), &[("float_to_half", 0)]);
     assert_counts(&through_half("fadd"), &[("float_to_half", 1)]);
 }
+
+#[test]
+fn truth_values_are_compared_as_they_are() {
+    let text = "fn f -> i32 { b0(a: i32, b: i32):
+        less: bool = slt a, b
+        below: bool = ult a, b
+        x: i32 = zext less
+        y: i32 = zext below
+        agree: bool = eq x, y
+        result: i32 = select agree, a, b
+        return result }";
+    assert_counts(&checked(text, edge_pairs(32)), &[("zext", 0), ("eq", 0)]);
+}

@@ -28,6 +28,9 @@ enum Fact {
     Loaded { mem: Mem, bytes: u8, time: u32 },
 }
 
+/// The results of earlier instructions, by the instruction without `dst` and the clock if it reads memory.
+type Available = FxHashMap<(Inst, u32), Reg>;
+
 struct State<'p> {
     function: Function,
     program: &'p mut Program,
@@ -36,8 +39,7 @@ struct State<'p> {
     order: Vec<usize>,
     facts: Vec<Fact>,
     constants: FxHashMap<Constant, Reg>,
-    /// Instructions of this block without `dst`, with the clock if they read memory.
-    available: FxHashMap<(Inst, u32), Reg>,
+    available: Available,
     /// Advances with each block and whenever memory may change.
     clock: u32,
     /// The offset and size of the largest area so far for arguments that are passed in memory.
@@ -285,6 +287,17 @@ impl<'p> Builder<'p> {
         state.available.shrink_to(256);
     }
 
+    /// Takes the instructions that can be reused, before a detour through other blocks.
+    fn set_aside(&self) -> Available {
+        std::mem::take(&mut self.0.borrow_mut().available)
+    }
+
+    /// Begins the block where a detour ends, in which what came before it can be reused again.
+    fn resume(&self, block: usize, available: Available) {
+        self.begin(block);
+        self.0.borrow_mut().available = available;
+    }
+
     fn terminate(&self, inst: Inst, successors: &[usize], args: Vec<Reg>) {
         let state = &mut *self.0.borrow_mut();
         state.append(inst);
@@ -310,6 +323,7 @@ impl<'p> Builder<'p> {
     ) -> Vec<Reg> {
         let sides = [self.sibling(Vec::new()), self.new_block(Vec::new(), true)];
         self.branch(cond, sides);
+        let available = self.set_aside();
         self.begin(sides[0]);
         let results = usual();
         let merged: Vec<Reg> = results.iter().map(|result| self.new_reg(result.class())).collect();
@@ -317,7 +331,7 @@ impl<'p> Builder<'p> {
         self.jump(join, results);
         self.begin(sides[1]);
         self.jump(join, other());
-        self.begin(join);
+        self.resume(join, available);
         merged
     }
 
@@ -341,12 +355,13 @@ impl<'p> Builder<'p> {
         let left = self.new_reg(RegClass::Int);
         let [header, more, done] = [vec![left], vec![], vec![]].map(|params| self.sibling(params));
         self.jump(header, vec![bits]);
+        let available = self.set_aside();
         self.begin(header);
         self.effect(Op::Test, 8, left, left);
         self.branch(Cond::NOT_EQUAL, [more, done]);
         self.begin(more);
         body(self.op1(Op::Tzcnt, 8, left));
         self.jump(header, vec![self.op1(Op::Blsr, 8, left)]);
-        self.begin(done);
+        self.resume(done, available);
     }
 }

@@ -81,10 +81,11 @@ impl Selector<'_> {
             return partial();
         }
         // A lane that is on shows that its page can be read, so a plain load within that page cannot fault.
+        let wanted = self.mask(mask, width);
         let offset = self.b.op1_imm(Op::AndImm, 4, self.reg(pointer), PAGE - 1);
         let offset = self.choose(self.test_lanes(mask, false), 4, offset, self.b.int(PAGE));
         self.b.effect_imm(Op::CmpImm, 4, offset, PAGE - i64::from(ty.bytes()));
-        let whole = || self.each([&plain(), &self.mask(mask, width)], |p, [data, mask]| p.and(data, mask));
+        let whole = || self.each([&plain(), &wanted], |p, [data, mask]| p.and(data, mask));
         let parts = self.b.either(Cond::BELOW_EQUAL, || whole().parts.to_vec(), || partial().parts.to_vec());
         Val::from_parts(width, ty.lanes, |part| parts[part])
     }
