@@ -30,17 +30,43 @@ fn locks_are_released() {
     }
 }
 
+#[test]
+fn a_loop_may_wait_through_a_call_or_with_a_delay() {
+    let waits = [
+        "while (!is_next(turn, id));",
+        "for (int delay = 1; atomic_load(turn) != id; delay *= 2) for (int i = 0; i < delay % 9; i++) out[id]++;",
+        "int seen = 0; do seen |= atomic_fetch_add(turn, 0) == id; while (!seen);",
+        "while (atomic_cmpxchg((volatile global int *)turn, id, -1) != id);",
+    ];
+    for wait in waits {
+        let built = program(&format!(
+            "__attribute__((noinline)) bool is_next(global atomic_int *turn, int id) {{ return atomic_load(turn) == id; }}
+            kernel void k(global atomic_int *turn, global int *out) {{
+                int id = 11 - get_global_id(0);
+                {wait}
+                atomic_store(turn, id + 1);
+            }}"
+        ));
+        let mut turn = [0];
+        built.run("k", NdRange::new([12]).local([12]), [output(&mut turn), output(&mut [0; 12])]);
+        assert_eq!(turn, [12], "{wait}");
+    }
+}
+
 /// The last takes its turn first, and each passes on a sum in plain memory. Barriers come before and after.
 fn relay(id: &str, count: &str, leader: &str, add: &str) -> [i32; 40] {
     let built = program(&format!(
-        "kernel void k(global int *out) {{
+        "__attribute__((noinline)) void wait(atomic_int *turn, int id) {{
+            while (atomic_load_explicit(turn, memory_order_acquire, memory_scope_work_group) != id);
+        }}
+        kernel void k(global int *out) {{
             local atomic_int turn;
             local int sum;
             if (get_local_id(0) == 0) {{ atomic_init(&turn, {count} - 1); sum = 0; }}
             barrier(CLK_LOCAL_MEM_FENCE);
             int own = {add}, before = 0;
             if ({leader}) {{
-                while (atomic_load_explicit(&turn, memory_order_acquire, memory_scope_work_group) != {id});
+                wait(&turn, {id});
                 before = sum;
                 sum = before + own;
                 atomic_store_explicit(&turn, {id} - 1, memory_order_release, memory_scope_work_group);

@@ -109,6 +109,9 @@ pub struct Lowered {
 pub fn lower(module: &Module, kernel: FuncId, mut variant: Variant, options: &Options) -> Lowered {
     let passes = oxalis_opt::Options { verify: options.verify };
     let mut module = module.clone();
+    if waits::demand_inlining(&mut module, kernel) {
+        oxalis_opt::optimize_for(&mut module, kernel, variant.launch(), &passes);
+    }
     let mut arena = Allocator::default();
     for (id, function) in module.functions.ids().zip(module.functions.values_mut()) {
         if function.linkage != Linkage::Imported {

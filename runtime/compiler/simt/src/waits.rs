@@ -6,17 +6,48 @@
 
 use oxalis_ir::cfg::{Cfg, Dominators, Loop, Loops};
 use oxalis_ir::{
-    AtomicOp, Block, Builder, Edge, FuncId, Function, IdVec, Linkage, Module, Op, Terminator, Type, Value,
+    AtomicOp, Block, Builder, Edge, FuncId, Function, IdVec, Inlining, Linkage, Module, Op, Terminator, Type,
+    Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::flow::{Incoming, homes, incoming};
 
+/// Asks for every function that leads to a waiting loop to be inlined, since only the kernel itself can yield.
+/// Returns whether there is any.
+pub fn demand_inlining(module: &mut Module, kernel: FuncId) -> bool {
+    let callees: Vec<_> = callees(module, kernel).collect();
+    let calls_poll = callees.iter().any(|&id| survey(&module.functions[id], false).polls);
+    let waits = |id: &FuncId| !survey(&module.functions[*id], calls_poll).back_edges.is_empty();
+    let mut work: Vec<_> = callees.iter().copied().filter(waits).collect();
+    if work.is_empty() {
+        return false;
+    }
+    let mut callers = FxHashMap::<_, Vec<_>>::default();
+    for &id in &callees {
+        for inst in module.functions[id].insts() {
+            if let Op::Call(callee) = inst.op {
+                callers.entry(callee).or_default().push(id);
+            }
+        }
+    }
+    while let Some(id) = work.pop() {
+        module.functions[id].inlining = Inlining::Always;
+        work.extend(callers.remove(&id).into_iter().flatten());
+    }
+    true
+}
+
+fn callees(module: &Module, kernel: FuncId) -> impl Iterator<Item = FuncId> + '_ {
+    module
+        .functions
+        .ids()
+        .filter(move |&id| id != kernel && module.functions[id].linkage != Linkage::Imported)
+}
+
 /// Puts a fence on the back edges of the kernel's waiting loops. Returns whether it, or a callee, has any.
 pub fn mark(module: &Module, id: FuncId, kernel: &mut Function) -> bool {
-    let callees =
-        module.functions.iter().filter(|&(other, callee)| other != id && callee.linkage != Linkage::Imported);
-    let callees: Vec<_> = callees.map(|(_, callee)| survey(callee, false)).collect();
+    let callees: Vec<_> = callees(module, id).map(|id| survey(&module.functions[id], false)).collect();
     let Survey { back_edges, .. } = survey(kernel, callees.iter().any(|callee| callee.polls));
     for &(latch, header) in &back_edges {
         for index in 0..kernel[latch].terminator.edges().len() {
