@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use crate::offsets::Offset;
 use crate::plan::{Plan, Prepared, Route};
+use crate::roots::argument;
 use crate::shape::Shape;
 
 /// The most elements in a bundle.
@@ -140,11 +141,7 @@ fn blocks(kernel: &Prepared, group: &[Access], access: &Access) -> bool {
 fn may_share_memory(kernel: &Prepared, a: &Access, b: &Access) -> bool {
     let function = &kernel.function;
     let in_other_spaces = a.space != b.space && a.space != Space::Generic && b.space != Space::Generic;
-    let argument = |root: Value| {
-        let index = function.params().iter().position(|&param| param == root)?;
-        function.kernel.as_ref()?.args.get(index)
-    };
-    let (first, second) = (argument(a.offset.root), argument(b.offset.root));
+    let (first, second) = (argument(function, a.offset.root), argument(function, b.offset.root));
     let are_restricted =
         first.zip(second).is_some_and(|(first, second)| first.is_restrict || second.is_restrict);
     !in_other_spaces && (a.offset.root == b.offset.root || !are_restricted)

@@ -51,6 +51,7 @@ pub struct Divergence {
     pub steps: IdVec<Block, Step>,
     /// Whether lanes may leave each loop at different times.
     pub divergent: IdVec<Loop, bool>,
+    has_divergent_loop: bool,
 }
 
 /// Lanes may wait at the position `target`, sent from positions up to `source`.
@@ -100,7 +101,12 @@ impl Divergence {
             shapes[param] = Some(shape);
         }
         let steps = IdVec::filled(Step::default(), function.blocks.len());
-        let result = Self { shapes, steps, divergent: IdVec::filled(false, flow.loops.loops.len()) };
+        let result = Self {
+            shapes,
+            steps,
+            divergent: IdVec::filled(false, flow.loops.loops.len()),
+            has_divergent_loop: false,
+        };
         let mut pass = Pass { function, flow, sources, result, waiting: Vec::new(), changed: true, count: 0 };
         while std::mem::take(&mut pass.changed) {
             pass.waiting = vec![WaitList::default(); flow.order.len()];
@@ -117,6 +123,7 @@ impl Divergence {
 
     /// The outermost divergent loop that lies between a value and its use in a block.
     pub fn loop_left(&self, flow: &Flow, value: Value, block: Block) -> Option<Loop> {
+        self.has_divergent_loop.then_some(())?;
         flow.loops_left(value, block).filter(|&id| self.divergent[id]).last()
     }
 
@@ -193,6 +200,7 @@ impl Pass<'_> {
             }
         }
         if waiting.has_source_from(self.flow.position[header]) {
+            self.result.has_divergent_loop = true;
             self.changed |= !std::mem::replace(&mut self.result.divergent[id], true);
         }
         if self.result.divergent[id] || self.flow.exits[id].is_empty() {

@@ -7,7 +7,8 @@
 //!    layout of a kernel with exchanges, and `untangle` makes sure that it can be widened.
 //! 2. `plan` prepares the kernel (`private`, `exits`, `offsets`) and analyses it for one layout of a chunk
 //!    (`divergence`, `guess`, `bundles`). `choice` weighs the plans for several layouts.
-//! 3. `widen` writes the function for one chunk. When a chunk is one work-item, the kernel already is that.
+//! 3. `widen` writes the function for one chunk. When a chunk is one work-item, the kernel already is that, and
+//!    `strips` widens its loops instead.
 //! 4. `group` cuts that function at its barriers and wraps each region in a loop over chunks.
 #![forbid(unsafe_code)]
 
@@ -27,6 +28,7 @@ mod private;
 mod roots;
 mod shape;
 mod specialise;
+mod strips;
 mod sub_groups;
 mod untangle;
 mod variant;
@@ -151,7 +153,7 @@ pub fn lower(module: &Module, kernel: FuncId, mut variant: Variant, options: &Op
 
 /// Turns the function for one work-item into one for a chunk.
 fn vectorise(
-    item: Function,
+    mut item: Function,
     variant: Variant,
     waits: bool,
     options: &Options,
@@ -167,8 +169,15 @@ fn vectorise(
     let Some(prepared) = Prepared::new(item.clone(), variant) else {
         return (item, Layout::SCALAR, because("because a jump leads into a loop"));
     };
-    let (plan, remarks) = choice::choose(&prepared, options.shape);
-    let Some(plan) = plan else { return (item, Layout::SCALAR, remarks) };
+    let strips = strips::widths(&item, variant);
+    let (plan, mut remarks) = choice::choose(&prepared, options.shape, &strips);
+    let Some(plan) = plan else {
+        if !strips.is_empty() {
+            remarks.truncate(1);
+            remarks.extend(strips::cut(&mut item, variant));
+        }
+        return (item, Layout::SCALAR, remarks);
+    };
     (widened(&plan, options), plan.layout, remarks)
 }
 

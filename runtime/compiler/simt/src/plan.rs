@@ -91,6 +91,17 @@ pub enum Route {
     Interleaved(Offset, u32),
 }
 
+/// What helps a division.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Divisor {
+    /// It stays the same in the loop around, or from chunk to chunk, so the optimiser multiplies by a reciprocal.
+    Steady,
+    /// All lanes share it, so one reciprocal serves a wide vector.
+    Uniform,
+    /// Nothing.
+    Any,
+}
+
 /// A prepared kernel, analysed for one layout.
 pub struct Plan<'a> {
     /// The kernel.
@@ -181,6 +192,20 @@ impl<'a> Plan<'a> {
         };
         let is_open = self.layout.size[1] == 1 && self.shape_at(address, block) == Shape::Varying;
         self.guesses[address].filter(|&stride| is_open && (stride == 0 || spread(stride, ty).is_some()))
+    }
+
+    /// The kind of an instruction's divisor, if it is a division of integers.
+    pub fn divisor(&self, value: Value) -> Option<Divisor> {
+        let Prepared { function, flow, .. } = self.kernel;
+        let (inst, block) = (&function[value], flow.home[value]);
+        matches!(inst.op, Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv, _)).then_some(())?;
+        let (home, is_uniform) = (flow.home[inst.args[1]], self.shape_at(inst.args[1], block).is_uniform());
+        Some(match flow.loops.innermost(block) {
+            None if is_uniform => Divisor::Steady,
+            Some(id) if !flow.loops.contains(id, home) => Divisor::Steady,
+            _ if is_uniform && u32::from(self.layout.lanes()) * inst.ty.bytes() >= 64 => Divisor::Uniform,
+            _ => Divisor::Any,
+        })
     }
 
     /// The values that an instruction really reads.

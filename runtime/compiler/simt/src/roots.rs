@@ -1,7 +1,7 @@
 //! Traces each pointer back to its *root*: the argument, slot or loaded pointer that it is an offset from.
 //! Where pointers with different roots meet, the result is a root itself.
 
-use oxalis_ir::{ArgKind, BinaryOp, Block, Function, IdVec, Op, Space, Type, Value};
+use oxalis_ir::{ArgKind, BinaryOp, Block, Function, IdVec, KernelArg, Op, Space, Type, Value};
 
 use crate::flow::Incoming;
 
@@ -72,4 +72,10 @@ fn stems_from(function: &Function, value: Value, steps: u32, test: &dyn Fn(Value
 fn pointers(function: &Function, order: &[Block]) -> Vec<Value> {
     let values = order.iter().flat_map(|&block| function[block].params.iter().chain(&function[block].insts));
     values.copied().filter(|&value| function.ty(value) == Type::PTR).collect()
+}
+
+/// The kernel's argument that a root is, if any.
+pub fn argument(function: &Function, root: Value) -> Option<&KernelArg> {
+    let index = function.params().iter().position(|&param| param == root)?;
+    function.kernel.as_ref()?.args.get(index)
 }

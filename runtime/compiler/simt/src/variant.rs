@@ -15,7 +15,7 @@ pub struct Variant {
     pub(crate) local_align: [u8; 2],
     /// Likewise for the first global id of each work-group.
     pub(crate) origin_align: [u8; 2],
-    /// The global size in dimension 0 if that is very small, or else 0.
+    /// About how long a tile is in dimension 0 if that is very short, or else 0.
     pub(crate) narrow: u8,
     /// Neighbouring work-groups may run as one.
     pub(crate) merge_groups: bool,
@@ -49,11 +49,7 @@ impl Variant {
                 .map(|d| if groups_matter || d > 0 && local[d] == 1 { local[d] as u16 } else { 0 }),
             local_align: [0, 1].map(|d| align(d, local[d])),
             origin_align: [0, 1].map(|d| align(d, local[d] | header.global_offset[d])),
-            narrow: if header.global_size[0] < 32 {
-                header.global_size[0].next_power_of_two() as u8
-            } else {
-                0
-            },
+            narrow: narrow_row(header),
             full_groups: true,
             small_ids,
             ..generic
@@ -76,11 +72,23 @@ impl Variant {
     }
 }
 
+/// Threads claim about this share of a launch's work-groups at a time.
+const CLAIMS: u64 = 16;
+
+/// See [`Variant::narrow`].
+fn narrow_row(header: &Header) -> u8 {
+    let groups = header.box_groups.iter().fold(1u64, |product, &count| product.saturating_mul(count));
+    let claimed = header.local_size[0].saturating_mul((groups / CLAIMS).max(1));
+    let row = if claimed < 8 { claimed.min(header.global_size[0]) } else { header.global_size[0] };
+    if row < 32 { row.next_power_of_two() as u8 } else { 0 }
+}
+
 /// A local size that divides `global`, fills the lanes, and leaves every thread several work-groups.
 pub fn default_local_size(global: [u64; 3], threads: usize, groups_matter: bool) -> [u64; 3] {
     let items = global.iter().fold(1u64, |product, &size| product.saturating_mul(size));
     let most = if groups_matter { 256 } else { MAX_WORK_GROUP_SIZE as u64 };
-    let budget = (items / (16 * threads.max(1) as u64)).clamp(32, most);
+    let share = items / threads.max(1) as u64;
+    let budget = (share / 16).clamp(share.clamp(1, 32), most);
     // A few rows let lanes share loads along the second dimension too.
     let rows = if budget >= 128 { 1 << global[1].trailing_zeros().min(2) } else { 1 };
     let x = best_divisor(global[0], budget / rows);

@@ -11,12 +11,16 @@ use super::machine::{self, Cost, REGISTERS, WINDOW, registers};
 use super::memory;
 use crate::plan::{Plan, Prepared};
 use crate::shape::Shape;
+use crate::strips::Widths;
 
 /// The trips that a loop is taken to make.
 const TRIPS: f32 = 32.0;
 
+/// How many times as fast a loop is taken to be for each lane of its strips, allowing for those that are short.
+const STRIP_GAIN: f32 = 0.7;
+
 /// The average cost of a branch that goes either way according to the data.
-const MISPREDICTION: f32 = 4.0;
+const MISPREDICTION: f32 = 6.0;
 
 /// The size that a row of work-items is taken to have when only its alignment is known.
 const USUAL_ROW: f32 = 400.0;
@@ -50,8 +54,9 @@ struct Estimate<'a> {
     code: f32,
 }
 
-/// The estimate, in cycles. `wide` has several lanes, and may be the same plan.
-pub fn cycles_per_item(plan: &Plan<'_>, wide: &Plan<'_>) -> f32 {
+/// The estimate, in cycles. `wide` has several lanes, and may be the same plan. The loops
+/// in `strips` are taken to be cut.
+pub fn cycles_per_item(plan: &Plan<'_>, wide: &Plan<'_>, strips: &Widths) -> f32 {
     let Prepared { function, flow, .. } = plan.kernel;
     let mut estimate = Estimate {
         plan,
@@ -70,7 +75,10 @@ pub fn cycles_per_item(plan: &Plan<'_>, wide: &Plan<'_>) -> f32 {
         let exposed = body.chain * (body.busy / (body.busy + WINDOW));
         body.runs * body.busy.max(exposed).max(body.recurrence)
     };
-    let total: f32 = estimate.loops.values().chain([&estimate.outside]).map(time).sum();
+    let gain =
+        |id: Loop| strips.get(&flow.loops[id].header).map_or(1.0, |&lanes| STRIP_GAIN * f32::from(lanes));
+    let total =
+        time(&estimate.outside) + estimate.loops.iter().map(|(id, body)| time(body) / gain(id)).sum::<f32>();
     total * (1.0 + 0.1 * (estimate.code / LARGE_CODE).log2().max(0.0)) / useful_lanes(plan)
 }
 
@@ -232,7 +240,6 @@ impl Estimate<'_> {
         }
         let operand = inst.args.last().map_or(inst.ty, |&arg| function.ty(arg));
         let elem = if operand.elem.bits() > inst.ty.elem.bits() { operand.elem } else { inst.ty.elem };
-        let has_constant = inst.args.get(1).is_some_and(|&arg| function.as_constant(arg).is_some());
         let is_wide = layout.lanes() > 1 && self.plan.divergence.shape(value) == Shape::Varying;
         let rearranges =
             matches!(inst.op, Op::Shuffle(_) | Op::Splat | Op::Extract(_) | Op::Insert(_) | Op::Build);
@@ -242,7 +249,7 @@ impl Estimate<'_> {
             (true, false) if rearranges => return Cost::default(),
             (true, false) => (layout.lanes(), inst.ty.lanes),
         };
-        let one = machine::arithmetic(&inst.op, Type::new(elem, each), has_constant);
+        let one = machine::arithmetic(&inst.op, Type::new(elem, each), self.plan.divisor(value));
         let mut count = f32::from(times) * registers(elem, each.into());
         if is_wide && layout.packed && matches!(inst.op, Op::Extract(_)) {
             count *= f32::from(operand.lanes);

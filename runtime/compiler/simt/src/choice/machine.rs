@@ -2,6 +2,8 @@
 
 use oxalis_ir::{BinaryOp, CastOp, Op, Scalar, Type, UnaryOp};
 
+use crate::plan::Divisor;
+
 /// The vector registers that values can have, leaving some for temporaries.
 pub const REGISTERS: f32 = 14.0;
 
@@ -31,7 +33,7 @@ pub fn registers(elem: Scalar, count: u32) -> f32 {
 }
 
 /// The cost of a pure operation on one register, where `wider` is the larger of its operand and result types.
-pub fn arithmetic(op: &Op, wider: Type, has_constant: bool) -> Cost {
+pub fn arithmetic(op: &Op, wider: Type, divisor: Option<Divisor>) -> Cost {
     use BinaryOp::*;
     let (is_vector, is_long) = (wider.is_vector(), wider.elem.bytes() == 8);
     let lanes = f32::from(wider.lanes).min(32.0 / wider.elem.bytes().max(1) as f32);
@@ -42,14 +44,19 @@ pub fn arithmetic(op: &Op, wider: Type, has_constant: bool) -> Cost {
         | Op::Unary(UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::FTrunc | UnaryOp::Rint) => Cost::new(0.3, 3.0),
         Op::Binary(FDiv, _) => Cost::new(3.5, 12.0),
         Op::Unary(UnaryOp::Sqrt) => Cost::new(5.0, 15.0),
-        Op::Binary(SDiv | UDiv | SRem | URem, _) => match (is_vector, is_long, has_constant) {
+        Op::Binary(SDiv | UDiv | SRem | URem, _) => match (is_vector, is_long, divisor) {
+            (true, true, Some(Divisor::Steady)) => Cost::new(5.0, 16.0),
+            (false, true, Some(Divisor::Steady)) => Cost::new(3.0, 9.0),
+            (true, false, Some(Divisor::Steady)) => Cost::new(2.5, 12.0),
+            (true, true, Some(Divisor::Uniform)) => Cost::new(7.0, 20.0),
+            (true, false, Some(Divisor::Uniform)) => Cost::new(5.0, 16.0),
             (true, true, _) => Cost::new(8.0 * lanes, 40.0),
-            (_, _, true) => Cost::new(2.0, 8.0),
-            (true, ..) => Cost::new(12.0, 30.0),
-            _ => Cost::new(6.0, 12.0),
+            (true, false, _) => Cost::new(12.0, 30.0),
+            (false, true, _) => Cost::new(8.0, 16.0),
+            (false, false, _) => Cost::new(6.0, 12.0),
         },
-        Op::Binary(Mul, _) if is_vector && is_long => Cost::new(2.5, 7.0),
-        Op::Binary(SMulHi | UMulHi, _) if is_vector => Cost::new(if is_long { 6.0 } else { 2.0 }, 8.0),
+        Op::Binary(Mul, _) if is_vector && is_long => Cost::new(1.7, 7.0),
+        Op::Binary(SMulHi | UMulHi, _) if is_vector => Cost::new(if is_long { 4.0 } else { 2.0 }, 8.0),
         Op::Binary(Mul | SMulHi | UMulHi, _) => Cost::new(if is_vector { 0.5 } else { 0.7 }, 3.0),
         Op::Binary(Rotl, _) if is_vector => Cost::new(0.9, 2.0),
         Op::Unary(UnaryOp::Clz | UnaryOp::Ctz | UnaryOp::Popcount) if is_vector => Cost::new(2.5, 10.0),

@@ -116,7 +116,7 @@ pub fn cost(plan: &Plan<'_>, access: Value, masked: bool) -> Cost {
                 }
         }
         Pattern::Scattered => lanes * (0.7 + plain * item) + sorting(count),
-        _ => lanes * (0.3 + plain * item) + sorting(count),
+        _ => lanes * (if ty.bytes() < 4 { 0.8 } else { 0.3 } + plain * item) + sorting(count),
     };
     if shape == Shape::Varying && pattern != Pattern::Scattered && layout.lanes() > 1 {
         busy += 1.5 + 0.2 * busy;

@@ -9,6 +9,7 @@ use oxalis_ir::{Op, Query, Type, Value};
 use self::memory::{Pattern, pattern};
 use crate::layout::Layout;
 use crate::plan::{Plan, Prepared};
+use crate::strips::Widths;
 use crate::{CodeShape, Remark};
 
 /// A layout must beat those before it by this factor for each doubling of the lanes, which pays for its larger code.
@@ -20,8 +21,13 @@ const LARGE_KERNEL: usize = 1500;
 /// The most private memory that a chunk may have, in bytes.
 const MAX_CHUNK_FRAME: u64 = 1 << 20;
 
-/// The plan to widen by, if any, and the remarks.
-pub fn choose(kernel: &Prepared, shape: CodeShape) -> (Option<Plan<'_>>, Vec<Remark>) {
+/// The plan to widen by, if any, and the remarks. `strips` has the loops that could be cut if
+/// there is none.
+pub fn choose<'k>(
+    kernel: &'k Prepared,
+    shape: CodeShape,
+    strips: &Widths,
+) -> (Option<Plan<'k>>, Vec<Remark>) {
     let remark = |text: String| vec![Remark { loc: kernel.function.loc, text }];
     let widest = kernel.function.values.values().map(|inst| inst.ty.lanes).max().unwrap_or(1);
     let most_packed = 1 << (Type::MAX_LANES / widest).ilog2();
@@ -33,12 +39,22 @@ pub fn choose(kernel: &Prepared, shape: CodeShape) -> (Option<Plan<'_>>, Vec<Rem
         CodeShape::Packed(x) => vec![Layout::packed(x.min(most_packed))],
     };
     let frame: u64 = kernel.function.slots.values().map(|slot| u64::from(slot.size.max(slot.align))).sum();
-    layouts.retain(|layout| layout.lanes() > 1 && frame * u64::from(layout.lanes()) <= MAX_CHUNK_FRAME);
+    layouts.retain(|layout| layout.lanes() > 1);
+    if layouts.is_empty() {
+        return (None, remark("one work-item at a time, because there are so few in a row".into()));
+    }
+    layouts.retain(|layout| frame * u64::from(layout.lanes()) <= MAX_CHUNK_FRAME);
 
     let mut best: Option<(Plan<'_>, f32)> = None;
+    let mut estimates = Vec::new();
     for layout in layouts {
+        if !is_promising(layout, &estimates) {
+            estimates.push((layout, f32::INFINITY));
+            continue;
+        }
         let plan = Plan::new(kernel, layout);
-        let cycles = cost::cycles_per_item(&plan, &plan);
+        let cycles = cost::cycles_per_item(&plan, &plan, &Widths::default());
+        estimates.push((layout, cycles));
         if best.as_ref().is_none_or(|(other, least)| cycles < margin(other.layout, layout) * least) {
             best = Some((plan, cycles));
         }
@@ -46,7 +62,7 @@ pub fn choose(kernel: &Prepared, shape: CodeShape) -> (Option<Plan<'_>>, Vec<Rem
     let Some((mut plan, cycles)) = best else {
         return (None, remark(format!("one work-item at a time, each with {frame} bytes of private memory")));
     };
-    let scalar = cost::cycles_per_item(&Plan::new(kernel, Layout::SCALAR), &plan);
+    let scalar = cost::cycles_per_item(&Plan::new(kernel, Layout::SCALAR), &plan, strips);
     let (gain, side_by_side) = (scalar / cycles, describe(plan.layout));
     let is_wide = shape != CodeShape::Auto || cycles < MARGIN * scalar;
     let mut remarks = remark(match is_wide {
@@ -66,6 +82,20 @@ pub fn impose(kernel: &Prepared, layout: Layout) -> (Plan<'_>, Vec<Remark>) {
     let text = format!("{}, which is a sub-group", describe(layout));
     let remarks = [Remark { loc: kernel.function.loc, text }].into_iter().chain(slow_spots(&plan)).collect();
     (plan, remarks)
+}
+
+/// Whether a layout is worth planning, to judge by those of half its size.
+fn is_promising(layout: Layout, estimates: &[(Layout, f32)]) -> bool {
+    let of =
+        |size| estimates.iter().find(|(other, _)| *other == Layout { size, ..layout }).map(|found| found.1);
+    let [x, y] = layout.size;
+    if layout.packed {
+        return of([x / 2, 1]).zip(of([x / 4, 1])).is_none_or(|(half, quarter)| half < MARGIN * quarter);
+    }
+    let least = estimates.iter().map(|found| found.1).fold(f32::INFINITY, f32::min);
+    let is_close = |size, factor: f32| of(size).is_none_or(|cycles| cycles <= factor * least);
+    // A first pair of rows may share loads, which no row alone tells of.
+    is_close([x / 2, y], 1.05) && is_close([x, y / 2], if y == 2 { 1.5 } else { 1.05 })
 }
 
 fn margin(old: Layout, new: Layout) -> f32 {
@@ -100,8 +130,12 @@ fn candidates(kernel: &Prepared, widest: u8, most_packed: u8) -> Vec<Layout> {
     }
     if is_small && (variant.merge_groups || variant.row().is_some()) {
         let wider = [(4, 1), (16, 1), (32, 1), (4, 4), (8, 2), (8, 4), (16, 2), (16, 4), (32, 2)];
-        let fits =
-            |&(x, y): &(u8, u8)| x <= row && (y == 1 || has_rows(y) && (x == row || has_loop && x > 8));
+        let fills_registers = widest > 1 || function.insts().any(|inst| inst.ty == Type::F64);
+        let fits = |&(x, y): &(u8, u8)| {
+            x <= row
+                && (x * y > 4 || fills_registers)
+                && (y == 1 || has_rows(y) && (x == row || has_loop && x > 8))
+        };
         layouts.extend(wider.into_iter().filter(fits).map(|(x, y)| Layout::split(x, y)));
     }
     layouts

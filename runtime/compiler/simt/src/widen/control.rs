@@ -4,7 +4,7 @@
 //! next is a separate matter. A block with a mask of its own is skipped if no lane is on, and a subtree that
 //! gains from it gets a second copy for when all lanes are on.
 
-use oxalis_ir::{BinaryOp, Block, Edge, Function, Op, Scalar, Terminator, Type, Value};
+use oxalis_ir::{BinaryOp, Block, CastOp, Edge, Function, Op, Scalar, Terminator, Type, Value};
 use rustc_hash::FxHashSet;
 
 use super::forms::Parts;
@@ -22,6 +22,21 @@ const CHEAP_BLOCK: usize = 10;
 
 /// Accesses must gain this much, in units of one masked access, to be worth a second copy.
 const WORTH_A_COPY: usize = 4;
+
+/// Whether an address has an unsigned index that may have gone below zero. A masked access so far from any object is
+/// slow even with no lane on.
+fn may_be_wild(function: &Function, address: Value, depth: u32) -> bool {
+    let inst = &function[address];
+    match inst.op {
+        Op::Cast(CastOp::ZExt) => {
+            matches!(function[inst.args[0]].op, Op::Binary(BinaryOp::Add | BinaryOp::Sub, wrap) if !wrap.nuw)
+        }
+        Op::PtrAdd | Op::Binary(..) => {
+            depth > 0 && inst.args.iter().any(|&arg| may_be_wild(function, arg, depth - 1))
+        }
+        _ => false,
+    }
+}
 
 impl Widener<'_> {
     pub(super) fn widen_blocks(&mut self) {
@@ -107,6 +122,7 @@ impl Widener<'_> {
                 self.is_consecutive(value)
                     && self.source.ty(value).elem.bytes() >= 4
                     && self.layout.size[1] == 1
+                    && !may_be_wild(self.source, self.source[value].args[0], 4)
             }
             ref op => op.is_pure() || *op == Op::Param,
         };
@@ -136,7 +152,8 @@ impl Widener<'_> {
             let accesses = plan.values_in(block).filter(|&value| self.source[value].op.mem().is_some());
             let varying =
                 accesses.filter(|&access| !plan.shape_at(self.source[access].args[0], block).is_uniform());
-            varying.map(|access| if self.is_consecutive(access) { 1 } else { WORTH_A_COPY }).sum()
+            let is_cheap = |access: Value| self.source[access].op.is_load() && self.is_consecutive(access);
+            varying.map(|access| if is_cheap(access) { 1 } else { WORTH_A_COPY }).sum()
         };
         // Values leave a loop through variables only if it is divergent, as a mask of its own implies.
         let is_closed = plan.divergence.steps[root].own_mask || flow.loops.innermost(root).is_none();
@@ -156,7 +173,7 @@ impl Widener<'_> {
                 || !plan.divergence.steps[block].own_mask && shares_mask.contains(&flow.parent[block])
             {
                 shares_mask.insert(block);
-                let repeats = flow.loops.depth(block) > flow.loops.depth(root);
+                let repeats = flow.loops.depth(block) > flow.loops.depth(flow.parent[root]);
                 gain += gain_in(block) * if repeats { WORTH_A_COPY } else { 1 };
             }
         }

@@ -23,6 +23,7 @@ use smallvec::{SmallVec, smallvec};
 pub use self::address::spread;
 use self::forms::{Form, Parts};
 use self::predict::Summary;
+pub use self::vectors::reduce;
 use crate::bundles::Bundle;
 use crate::emit::Variable;
 use crate::layout::Layout;

@@ -54,6 +54,16 @@ pub fn deinterleave(out: &mut Builder<'_>, vector: Value, count: u8) -> Parts {
     (0..count).map(|component| pick(out, vector, (0..lanes).map(|lane| lane * count + component))).collect()
 }
 
+/// Combines all the lanes of a vector, whose length is a power of two.
+pub fn reduce(out: &mut Builder<'_>, op: BinaryOp, mut vector: Value) -> Value {
+    while out.ty(vector).is_vector() {
+        let half = out.ty(vector).lanes / 2;
+        let (low, high) = (slice(out, vector, 0, half), slice(out, vector, half, half));
+        vector = out.binary(op, low, high);
+    }
+    vector
+}
+
 /// A cast that reads through a truncation, since packing lanes and unpacking them again is slow.
 pub fn convert(out: &mut Builder<'_>, op: CastOp, to: Scalar, value: Value) -> Value {
     let (narrow, signed) = (out.ty(value).elem, matches!(op, CastOp::SExt | CastOp::SToF));

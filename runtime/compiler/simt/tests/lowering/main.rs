@@ -6,4 +6,5 @@ mod control;
 mod harness;
 mod memory;
 mod random;
+mod strips;
 mod sub_groups;
