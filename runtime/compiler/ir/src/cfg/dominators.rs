@@ -58,16 +58,19 @@ impl Dominators {
 
 fn immediate_dominators(cfg: &Cfg) -> IdVec<Block, Option<Block>> {
     let mut parent = IdVec::filled(None, cfg.predecessors.len());
+    // The search that last climbed past each block. Each passes a block once, however many edges meet at its join.
+    let (mut passed, mut search) = (IdVec::filled(0_u32, parent.len()), 0);
     let mut changed = true;
     while changed {
         changed = false;
         for &block in &cfg.order[1..] {
-            // Latest first, so that a join of a long chain climbs the chain once in all.
+            search += 1;
             let common = (cfg.predecessors[block].iter().rev().copied())
                 .filter(|&from| from == Function::ENTRY || parent[from].is_some())
                 .reduce(|mut a, mut b| {
-                    while a != b {
+                    while a != b && passed[b] != search {
                         let later = if cfg.position(a) > cfg.position(b) { &mut a } else { &mut b };
+                        passed[*later] = search;
                         *later = parent[*later].unwrap_or(Function::ENTRY);
                     }
                     a
