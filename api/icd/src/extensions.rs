@@ -5,7 +5,7 @@ use crate::platform::version;
 use opencl_sys::cl_version;
 use oxalis_core::compiler;
 
-/// The extensions of the API. The device adds those of the language.
+/// The extensions of the API. The compiler has those of the language.
 const OF_API: &[&str] = &[
     "cl_khr_icd",
     "cl_khr_command_buffer",
@@ -24,11 +24,8 @@ const OF_API: &[&str] = &[
 const VERSIONS: &[(&str, cl_version)] =
     &[("cl_khr_command_buffer", version(0, 9) | 8), ("cl_khr_integer_dot_product", version(2, 0))];
 
-pub fn of_platform() -> Vec<&'static str> {
-    OF_API.to_vec()
-}
-
-pub fn of_device() -> Vec<&'static str> {
+/// What the platform reports, and each of its devices.
+pub fn all() -> Vec<&'static str> {
     [OF_API, compiler::EXTENSIONS].concat()
 }
 

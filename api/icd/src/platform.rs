@@ -46,10 +46,8 @@ entry_points!(
             CL_PLATFORM_VERSION => reply.text(VERSION),
             CL_PLATFORM_NUMERIC_VERSION => reply.uint(NUMERIC_VERSION),
             CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => reply.text("Oxalis"),
-            CL_PLATFORM_EXTENSIONS => reply.text(extensions::of_platform().join(" ")),
-            CL_PLATFORM_EXTENSIONS_WITH_VERSION => {
-                reply.versions(&extensions::of_platform(), extensions::version_of)
-            }
+            CL_PLATFORM_EXTENSIONS => reply.text(extensions::all().join(" ")),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => reply.versions(&extensions::all(), extensions::version_of),
             CL_PLATFORM_HOST_TIMER_RESOLUTION => reply.ulong(oxalis_core::clock::resolution()),
             CL_PLATFORM_ICD_SUFFIX_KHR => reply.text("OXALIS"),
             _ => reply.unknown(param_name),

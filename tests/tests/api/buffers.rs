@@ -190,7 +190,9 @@ fn mappings_for_writing_must_not_overlap() {
     for (offset, size) in [(16, 16), (0, 17), (31, 8), (0, 64)] {
         assert_eq!(code(map(CL_MAP_WRITE_INVALIDATE_REGION, offset, size)), CL_INVALID_OPERATION);
     }
-    for (flags, offset, size) in [(CL_MAP_WRITE, 0, 16), (CL_MAP_WRITE, 32, 8), (CL_MAP_READ, 16, 48)] {
+    for (flags, offset, size) in
+        [(CL_MAP_WRITE, 0, 16), (CL_MAP_WRITE, 32, 8), (CL_MAP_READ, 16, 48), (0, 0, 64)]
+    {
         assert_eq!(code(map(flags, offset, size)), CL_SUCCESS);
     }
     assert_code!(

@@ -55,11 +55,9 @@ fn what_the_device_lists_is_defined_in_the_language() {
     };
     let extensions = names(CL_DEVICE_EXTENSIONS_WITH_VERSION);
     assert_eq!(extensions.join(" "), device().info_text(CL_DEVICE_EXTENSIONS).unwrap());
-    let of_the_api = platform().info_text(CL_PLATFORM_EXTENSIONS).unwrap();
-    let macros = extensions
-        .into_iter()
-        .filter(|name| !of_the_api.contains(name))
-        .chain(names(CL_DEVICE_OPENCL_C_FEATURES));
+    assert_eq!(extensions.join(" "), platform().info_text(CL_PLATFORM_EXTENSIONS).unwrap());
+    let of_the_language = |name: &String| oxalis_core::compiler::EXTENSIONS.contains(&name.as_str());
+    let macros = extensions.into_iter().filter(of_the_language).chain(names(CL_DEVICE_OPENCL_C_FEATURES));
     let source: String = macros.map(|name| format!("#ifndef {name}\n#error {name}\n#endif\n")).collect();
     assert!(source.contains("cl_khr_fp64") && source.contains("__opencl_c_images"));
     oxalis_tests::build(source, "-cl-std=CL3.0");
@@ -169,4 +167,30 @@ fn the_functions_of_listed_extensions_are_found() {
         assert!(!find(name).is_null(), "{name:?}");
     }
     assert!(find(c"clCreateSemaphoreWithPropertiesKHR").is_null());
+}
+
+#[test]
+fn each_device_has_its_own_program_scope_variables() {
+    alone_with(
+        "devices::each_device_has_its_own_program_scope_variables",
+        &[("OXALIS_THREADS", "2")],
+        || {
+            let parts = partition(&device(), &[CL_DEVICE_PARTITION_EQUALLY, 1, 0]).unwrap();
+            let context = context_of(&[parts[0].raw(), parts[1].raw()]);
+            let source = "global int count = 10; kernel void next(global int *out) { *out = ++count; }";
+            let mut kernel = context.build(source, "-cl-std=CL2.0").unwrap().kernel("next").unwrap();
+            let out = context.buffer(&[0]).unwrap();
+            kernel.set_arg(0, (&out).into()).unwrap();
+            let next = |part: usize| {
+                let queue = unsafe {
+                    Queue::from_raw(
+                        call!(new clCreateCommandQueue(context.raw(), parts[part].raw(), 0)).unwrap(),
+                    )
+                };
+                queue.launch(&kernel, 1, &[]).unwrap();
+                contents::<i32>(&queue, &out)[0]
+            };
+            assert_eq!([0, 0, 1, 0].map(next), [11, 12, 11, 13]);
+        },
+    );
 }

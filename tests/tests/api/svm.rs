@@ -107,7 +107,7 @@ fn malformed_commands_are_refused() {
     };
     assert_eq!(copy(shared.at(1), shared.0, 8), CL_MEM_COPY_OVERLAP);
     assert_eq!(copy(shared.at(3), shared.0, 8), CL_INVALID_VALUE);
-    assert_eq!(copy(null_mut(), shared.0, 8), CL_INVALID_VALUE);
+    assert_eq!(copy(null_mut(), null_mut(), 8), CL_INVALID_VALUE);
     assert_eq!(copy(shared.at(2), shared.0, 8), CL_SUCCESS);
     assert_eq!(copy(shared.0, shared.0, 0), CL_SUCCESS);
     assert_code!(

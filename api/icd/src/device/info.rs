@@ -97,10 +97,8 @@ entry_points!(
             CL_DEVICE_NUMERIC_VERSION => reply.uint(platform::NUMERIC_VERSION),
             // The form is required, and a real date would be a claim.
             CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => reply.text("v0000-01-01-00"),
-            CL_DEVICE_EXTENSIONS => reply.text(extensions::of_device().join(" ")),
-            CL_DEVICE_EXTENSIONS_WITH_VERSION => {
-                reply.versions(&extensions::of_device(), extensions::version_of)
-            }
+            CL_DEVICE_EXTENSIONS => reply.text(extensions::all().join(" ")),
+            CL_DEVICE_EXTENSIONS_WITH_VERSION => reply.versions(&extensions::all(), extensions::version_of),
             CL_DEVICE_UUID => reply.list(&uuid(&format!("Oxalis on {}", hardware().name))),
             CL_DRIVER_UUID => reply.list(&uuid(platform::VERSION)),
             // Locally unique identifiers are a matter of Windows.

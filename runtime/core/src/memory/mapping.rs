@@ -54,7 +54,7 @@ impl Memory {
         let region = MappedRegion { block, view, writes: flags != MapFlags::READ };
         let (mut mapped, address) = (self.0.mappings.lock(), view.start.0.addr());
         // The specification has no such rule for shared virtual memory.
-        if region.writes && self.svm_flags().is_none() {
+        if flags.writes() && self.svm_flags().is_none() {
             // Of a buffer's ranges only the nearest can overlap, whereas the rows of an image's regions interleave.
             let candidates = if self.image_info().is_none() { 1 } else { usize::MAX };
             let mut earlier = mapped.written.range(..address + view.span()).rev().take(candidates);

@@ -1,7 +1,7 @@
 //! Programs: source, SPIR-V or binaries, and the state of their build for each device.
 //!
-//! All devices run the same code, so one call of the compiler serves every device that it names. Building is
-//! synchronous, and holds no lock while the compiler runs.
+//! All devices run the same code, so one call of the compiler serves every device that it names, though
+//! each has its own program-scope variables. Building is synchronous, and holds no lock while the compiler runs.
 
 mod blocks;
 mod kernel;
@@ -302,14 +302,19 @@ impl Program {
         drop(state);
 
         let span = Span::begin();
-        let outcome = compile();
+        let outcome = compile().and_then(|Built { binary, log }| {
+            let others = slots.iter().skip(1).map(|_| compiler().instance(&binary));
+            let instances =
+                std::iter::once(Ok(binary.clone())).chain(others).collect::<Result<Vec<_>, _>>()?;
+            Ok((instances, log))
+        });
         span.end(Activity::Compile { context: self.context().id(), step: step.name, detail: options });
         tracing::info!(target: "oxalis::program", options, ok = outcome.is_ok(), "{}", step.name);
 
         let mut state = self.0.state.lock();
-        for &slot in slots {
+        for (index, &slot) in slots.iter().enumerate() {
             let (status, log, binary) = match &outcome {
-                Ok(built) => (BuildStatus::Success, &built.log, Some(built.binary.clone())),
+                Ok((instances, log)) => (BuildStatus::Success, log, Some(instances[index].clone())),
                 Err(error) => (BuildStatus::Error, &error.log, self.0.origin.binary(slot)),
             };
             state.builds[slot] = Build { status, options: options.into(), log: log.clone(), binary };

@@ -19,13 +19,13 @@ impl Enqueue<'_> {
     /// The bytes at `source` must be readable, and those at `target` writable, until the command has ended.
     pub unsafe fn svm_copy(self, target: *mut u8, source: *const u8, size: usize) -> Result<Event> {
         self.check([])?;
+        let (from_allocation, from) = self.shared("src_ptr", source, size)?;
+        let (to_allocation, to) = self.shared("dst_ptr", target, size)?;
         ensure!(
             target.addr().abs_diff(source.addr()) >= size,
             MemCopyOverlap,
             "the {size} bytes at src_ptr and at dst_ptr overlap"
         );
-        let (from_allocation, from) = self.shared("src_ptr", source, size)?;
-        let (to_allocation, to) = self.shared("dst_ptr", target, size)?;
         let allocations = [from_allocation.as_ref(), to_allocation.as_ref()];
         // SAFETY: the caller vouches for both blocks.
         self.transfer(CommandType::SvmMemcpy, unsafe { Transfer::new(Source::Block(from), to, allocations) })
