@@ -25,7 +25,7 @@ pub enum Arg<'a> {
     Pointer(*mut u8),
     /// A sampler.
     Sampler(&'a Sampler),
-    /// An on-device queue. The kernel does not keep it alive; a launch does.
+    /// An on-device queue. It must still exist when a launch is enqueued, which can then use it to the end.
     Queue(&'a DeviceQueue),
 }
 

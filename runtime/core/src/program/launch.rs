@@ -233,7 +233,10 @@ impl Kernel {
     }
 
     /// The blocks of the kernel's program, if the kernel may enqueue.
+    #[inline]
     pub(crate) fn blocks(&self, device: &Device) -> Option<&Arc<Blocks>> {
+        // Most kernels enqueue on no device, and are spared the search for this one.
+        self.0.compiled.iter().flatten().find(|compiled| compiled.blocks.is_some())?;
         self.compiled_for(device).ok()?.blocks.as_ref()
     }
 
