@@ -60,12 +60,13 @@ pub fn create(
         InvalidValue,
         "properties of an on-device queue need CL_QUEUE_ON_DEVICE and out-of-order mode"
     );
+    let size = size.map_or(DEVICE_QUEUE_PREFERRED_BYTES, |size| size as usize);
+    oxalis_core::DeviceQueue::check_size(size)?;
     let is_default = bits & CL_QUEUE_ON_DEVICE_DEFAULT != 0;
     let _alone = CREATION.lock();
     if is_default && let Some(existing) = default_of(&context, &device) {
         return existing.retain().map(|()| existing.handle());
     }
-    let size = size.map_or(DEVICE_QUEUE_PREFERRED_BYTES, |size| size as usize);
     let core = oxalis_core::DeviceQueue::new(&context.core, &device.core, size)?;
     let handle =
         publish(DeviceQueue { core: core.clone(), context, device, bits, properties: properties.to_vec() });

@@ -223,7 +223,7 @@ fn a_collector_fires_once_after_all_children_and_knows_of_a_failure() {
         let mut collector = Builder::collector(Probe::default());
         let [good, mut doomed, held] = [(); 3].map(|()| Builder::new(Probe::default(), None));
         let children = [&good, &doomed, &held].map(|child| child.node().clone());
-        children.iter().for_each(|child| collector.wait_for(child, Edge::QueueOrder));
+        children.iter().for_each(|child| collector.node().collect(child));
         doomed.wait_for(&bad_node, Edge::WaitList);
         assert!(bad_node.is_awaited());
         let thread = spawn(|| {
@@ -234,7 +234,30 @@ fn a_collector_fires_once_after_all_children_and_knows_of_a_failure() {
         let node = collector.node().clone();
         let check = move || assert!(children.iter().all(|child| child.has_reached(Milestone::Retired)));
         collector.set_work(Some(Box::new(check)));
-        [good.arm(), doomed.arm(), held.abort(), collector.arm()].into_iter().for_each(run);
+        [good.arm(), doomed.arm(), held.abort(-5), collector.arm()].into_iter().for_each(run);
+        thread.join().unwrap();
+        assert_ended(&node, Status::Complete);
+    });
+}
+
+#[test]
+fn a_collector_waits_for_what_a_running_child_leaves_to_it() {
+    loom::model(|| {
+        let mut collector = Builder::collector(Probe::default());
+        let (node, child, grandchild) = (
+            collector.node().clone(),
+            Builder::new(Probe::default(), None),
+            Builder::new(Probe::default(), None),
+        );
+        node.collect(child.node());
+        let last = grandchild.node().clone();
+        collector.set_work(Some(Box::new(move || assert_eq!(last.status(), Status::Complete))));
+        let guardian = node.clone();
+        let thread = spawn(move || {
+            guardian.collect(grandchild.node());
+            [child.arm(), grandchild.arm()].into_iter().for_each(run);
+        });
+        run(collector.arm());
         thread.join().unwrap();
         assert_ended(&node, Status::Complete);
     });

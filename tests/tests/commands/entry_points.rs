@@ -91,6 +91,12 @@ fn the_default_device_queue_is_shared_replaceable_and_no_host_queue() {
     assert_eq!([again.raw(), default()], [first.raw(); 2]);
     assert_eq!(first.info::<u32>(CL_QUEUE_REFERENCE_COUNT).unwrap(), 2);
     assert_eq!([code(first.marker(&[])), code(first.finish()), set(&host)], [CL_INVALID_COMMAND_QUEUE; 3]);
+    let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    let huge = [CL_QUEUE_PROPERTIES.into(), on_device, CL_QUEUE_SIZE.into(), 1 << 30, 0];
+    let refused = unsafe {
+        call!(new clCreateCommandQueueWithProperties(context.raw(), device().raw(), huge.as_ptr()))
+    };
+    assert_eq!(code(refused), CL_INVALID_VALUE);
     assert_eq!((set(&other), default()), (CL_SUCCESS, other.raw()));
 
     let source = "kernel void k(global int *p, queue_t q) {

@@ -166,6 +166,13 @@ impl<P: Payload> Node<P> {
         !self.state.lock().chain.is_empty()
     }
 
+    /// Makes a collector wait for a node that is not armed yet. The collector must not be able to fire meanwhile: it is
+    /// not armed either, or waits for the caller.
+    pub(crate) fn collect(self: &Arc<Self>, child: &Self) {
+        self.state.lock().count.commands += 1;
+        child.state.lock().chain.push(self.clone());
+    }
+
     /// Blocks until the milestone is reached, by calling `park`, which must return once the thread is unparked.
     pub(crate) fn sleep_until(&self, milestone: Milestone, mut park: impl FnMut()) {
         loop {
@@ -222,7 +229,8 @@ impl<P: Payload> Node<P> {
 pub(crate) struct Builder<P: Payload> {
     node: Arc<Node<P>>,
     count: WaitCount,
-    waits_on_failure: bool,
+    /// The code that it fails with once it is armed.
+    failure: Option<i32>,
 }
 
 impl<P: Payload> Builder<P> {
@@ -230,13 +238,13 @@ impl<P: Payload> Builder<P> {
         Self::of(Node::new(payload, work, Kind::Command))
     }
 
-    /// A node that fires however its predecessors end. Its edges must be added before they can fail.
+    /// A node that fires however its predecessors end. [`Node::collect`] adds them.
     pub(crate) fn collector(payload: P) -> Self {
         Self::of(Node::new(payload, P::Work::default(), Kind::Collector))
     }
 
     fn of(node: Arc<Node<P>>) -> Self {
-        Self { node, count: WaitCount::default(), waits_on_failure: false }
+        Self { node, count: WaitCount::default(), failure: None }
     }
 
     /// Gives a collector its work.
@@ -255,23 +263,25 @@ impl<P: Payload> Builder<P> {
         }
         let mut state = predecessor.state.lock();
         let has_failed = state.phase >= Phase::Doomed && predecessor.status() != Status::Complete;
-        self.waits_on_failure |= has_failed && edge == Edge::WaitList;
+        if has_failed && edge == Edge::WaitList {
+            self.failure = Some(ABORTED);
+        }
         if state.phase != Phase::Retired {
             state.chain.push(self.node.clone());
             *self.count.of_kind(predecessor) += 1;
         }
     }
 
-    /// Arms the node as if something in its wait list had failed.
-    pub(crate) fn abort(self) -> Fired<P> {
-        Self { waits_on_failure: true, ..self }.arm()
+    /// Arms the node as one that has failed with a negative `code`.
+    pub(crate) fn abort(self, code: i32) -> Fired<P> {
+        Self { failure: Some(code), ..self }.arm()
     }
 
     /// Lets the node fire. Returns what is ready now: the node itself or, if it is aborted, commands behind it.
     pub(crate) fn arm(self) -> Fired<P> {
         let mut wave = Wave::new();
-        if self.waits_on_failure {
-            wave.abort(self.node.clone(), ABORTED);
+        if let Some(code) = self.failure {
+            wave.abort(self.node.clone(), code);
         }
         wave.update(self.node, |state| {
             state.armed = true;

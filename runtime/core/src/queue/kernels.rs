@@ -55,6 +55,8 @@ impl Enqueue<'_> {
     }
 }
 
+type MaybeWork = Option<Box<dyn Work>>;
+
 impl Queue {
     /// The work of one launch on this queue.
     ///
@@ -66,7 +68,7 @@ impl Queue {
         kernel: &'k Kernel,
         size: &WorkSize,
         plan: Option<&Arc<Plan>>,
-    ) -> Result<(Option<Box<dyn Work>>, impl FnOnce() -> Subject + use<'k>)> {
+    ) -> Result<(MaybeWork, impl FnOnce() -> Subject + use<'k>)> {
         // SAFETY: the caller vouches for the kernel.
         let (mut work, subject) = unsafe { kernel.launch(self.device(), size, plan) }?;
         if let Some(blocks) = kernel.blocks(self.device()) {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Outcome, Work};
-use crate::event::graph::{Builder, Edge};
+use crate::event::graph::Builder;
 use crate::event::{Details, Fired, Node, Stamps, Timing, Token};
 
 /// The children of one running command.
@@ -21,9 +21,9 @@ impl Children {
         Self { collector: Builder::collector(parent.payload.child(None, Stamps::queued(Timing::None))) }
     }
 
-    /// Makes the parent wait for a child, which must not have been armed yet.
-    pub(crate) fn adopt(&mut self, child: &Arc<Node>) {
-        self.collector.wait_for(child, Edge::QueueOrder);
+    /// What the parent's end waits for is added to this.
+    pub(crate) fn collector(&self) -> &Arc<Node> {
+        self.collector.node()
     }
 
     /// Calls `end` as a command, after the last child. It is given the code of the first failure among them.

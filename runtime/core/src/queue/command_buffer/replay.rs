@@ -168,7 +168,7 @@ impl Work for Replay {
         let (Self { script, one_by_one, steps }, parent) = (*self, &token.node().payload);
         let batches = if one_by_one { &script.singles } else { &script.batches };
         let outer_causes = parent.note.as_ref().map(|note| note.pending_causes());
-        let mut children = Children::of(token.node());
+        let children = Children::of(token.node());
         let (mut events, mut fired) = (Vec::<Event>::with_capacity(steps.len()), Fired::new());
         for (batch, Step { work, plan }) in batches.iter().zip(steps) {
             let first = &script.commands[batch.commands.start];
@@ -182,7 +182,7 @@ impl Work for Replay {
                 details.stamps = parent.stamps.inherited();
             }
             let mut child = Builder::new(details, work);
-            children.adopt(child.node());
+            children.collector().collect(child.node());
             for &index in batch.wait_list.iter().chain(&batch.ahead) {
                 child.wait_for(&events[index].0, Edge::WaitList);
             }

@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 use std::num::NonZeroU64;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use oxalis_driver::enqueue::{self, Block, Command, NdRange, Runtime};
 use parking_lot::Mutex;
@@ -17,7 +17,7 @@ use crate::event::graph::{ABORTED, Builder, Edge};
 use crate::event::{Details, Fired, Node, Stamps, Timing};
 use crate::observe::{self, Note, Subject};
 use crate::program::BlockLaunch;
-use crate::scheduler::{self, Children};
+use crate::scheduler::{self, Children, Outcome};
 use crate::{Code, CommandType, Event};
 
 /// What a command takes of its queue's size, besides its arguments and wait list.
@@ -27,6 +27,8 @@ const COMMAND_BYTES: usize = 64;
 pub(super) struct Parent {
     family: Arc<Family>,
     node: Arc<Node>,
+    /// The collector that waits for its children: one of an ancestor's, or else its own once it has a child.
+    collector: OnceLock<Arc<Node>>,
     brood: Mutex<Brood>,
 }
 
@@ -38,15 +40,29 @@ struct Brood {
 }
 
 impl Parent {
-    pub(super) fn new(family: Arc<Family>, node: Arc<Node>) -> Arc<Self> {
-        Arc::new(Self { family, node, brood: Mutex::default() })
+    pub(super) fn new(family: Arc<Family>, node: Arc<Node>, guardian: Option<Arc<Node>>) -> Arc<Self> {
+        Arc::new(Self {
+            family,
+            node,
+            collector: guardian.map_or_else(OnceLock::new, OnceLock::from),
+            brood: Mutex::default(),
+        })
     }
 
-    /// Lets the held children run or, after a failure, aborts them. Gives the children, if any, and what has fired.
-    pub(super) fn finish(&self, went_well: bool) -> Option<(Children, Fired)> {
+    /// Lets the held children run or, after a failure, aborts them. Gives the children that the kernel's end
+    /// must wait for, and what has fired.
+    pub(super) fn finish(&self, outcome: &Outcome) -> (Option<Children>, Fired) {
         let Brood { children, held } = std::mem::take(&mut *self.brood.lock());
-        let release = if went_well { Builder::arm } else { Builder::abort };
-        Some((children?, held.into_iter().flat_map(release).collect()))
+        let release = |child: Builder<Details>| match outcome {
+            Ok(()) => child.arm(),
+            Err(error) => child.abort(error.code() as i32),
+        };
+        (children, held.into_iter().flat_map(release).collect())
+    }
+
+    fn collector(&self) -> &Arc<Node> {
+        self.collector
+            .get_or_init(|| self.brood.lock().children.insert(Children::of(&self.node)).collector().clone())
     }
 
     fn complain(&self, problem: impl FnOnce() -> String) {
@@ -109,7 +125,15 @@ impl Calls {
             details.note = Some(Note::new(subject, None, &wait_list, &[]));
         }
         let capture = command.wants_event.then(Arc::<Capture>::default);
-        let member = Member::child(family.clone(), launch, seat, capture.clone());
+        let collector = self.parent.collector();
+        let is_watched = command.wants_event || observed == Timing::All;
+        let member = Member::child(
+            family.clone(),
+            launch,
+            seat,
+            capture.clone(),
+            (!is_watched).then(|| collector.clone()),
+        );
         let mut child = Builder::new(details, Some(Box::new(member) as _));
         let event = Event(child.node().clone());
         let id = event.id();
@@ -118,7 +142,7 @@ impl Calls {
                 .add_handle(|| Handle { event, references: 1, switch: None, capture })
                 .ok_or_else(too_many_events)?;
         }
-        self.adopt(child.node());
+        collector.collect(child.node());
         wait_list.iter().for_each(|event| child.wait_for(&event.0, Edge::WaitList));
         match block.map_or(enqueue::ENQUEUE_FLAGS_NO_WAIT, |block| block.flags) {
             enqueue::ENQUEUE_FLAGS_NO_WAIT => family.dispatch(child.arm()),
@@ -126,10 +150,6 @@ impl Calls {
             _ => self.parent.brood.lock().held.push(child),
         }
         Ok(id)
-    }
-
-    fn adopt(&self, child: &Arc<Node>) {
-        self.parent.brood.lock().children.get_or_insert_with(|| Children::of(&self.parent.node)).adopt(child);
     }
 
     /// # Safety

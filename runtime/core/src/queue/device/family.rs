@@ -82,9 +82,14 @@ impl Family {
 
     /// Hands over what a running member has fired.
     pub(super) fn dispatch(&self, fired: Fired) {
+        self.count_fired(&fired);
+        scheduler::dispatch(fired);
+    }
+
+    /// Notes relatives that have fired, before they are handed over.
+    pub(super) fn count_fired(&self, fired: &Fired) {
         if !fired.is_empty() {
             self.active.fetch_add(fired.len() as isize, AcqRel);
-            scheduler::dispatch(fired);
         }
     }
 
@@ -103,7 +108,7 @@ impl Family {
                     "a command waits for a user event that no kernel is left to set".into()
                 });
             }
-            self.active.fetch_add(freed.len() as isize, AcqRel);
+            self.count_fired(&freed);
             fired.extend(freed);
         }
         fired

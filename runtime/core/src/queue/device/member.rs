@@ -1,7 +1,9 @@
 //! The work of one command of a family: the kernel from the host, a block, or a marker.
 //!
 //! A block's code is generated just before its own START, so in no kernel's time. A member with children is stamped
-//! END after its own work, and COMPLETE after its last descendant.
+//! END after its own work, and COMPLETE after its last descendant. But where nobody can see when a member completes, it
+//! leaves its children to its parent's collector and ends at once. So a kernel that keeps enqueueing itself holds no
+//! memory for past generations.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -24,6 +26,8 @@ pub(crate) struct Member {
     is_first: bool,
     seat: Option<Seat>,
     capture: Option<Arc<Capture>>,
+    /// The collector that waits for this member, if it is to wait for the member's children too.
+    guardian: Option<Arc<Node>>,
     /// Present from the start of a kernel that may enqueue.
     parent: Option<Arc<Parent>>,
 }
@@ -39,6 +43,7 @@ impl Member {
             is_first: true,
             seat: None,
             capture: None,
+            guardian: None,
             parent: None,
         }
     }
@@ -48,8 +53,9 @@ impl Member {
         block: Option<BlockLaunch>,
         seat: Seat,
         capture: Option<Arc<Capture>>,
+        guardian: Option<Arc<Node>>,
     ) -> Self {
-        Self { family, block, work: None, is_first: false, seat: Some(seat), capture, parent: None }
+        Self { family, block, work: None, is_first: false, seat: Some(seat), capture, guardian, parent: None }
     }
 
     /// Ends the command, whose descendants have all ended.
@@ -80,7 +86,7 @@ impl Work for Member {
             enqueues = block.enqueues();
             self.work = block.into_work(node.payload.context)?;
         }
-        self.parent = enqueues.then(|| Parent::new(self.family.clone(), node.clone()));
+        self.parent = enqueues.then(|| Parent::new(self.family.clone(), node.clone(), self.guardian.take()));
         Ok(())
     }
 
@@ -103,10 +109,12 @@ impl Work for Member {
     }
 
     fn conclude(mut self: Box<Self>, token: Token, mut outcome: Outcome) -> Fired {
-        let Some((children, mut fired)) =
-            self.parent.take().and_then(|parent| parent.finish(outcome.is_ok()))
-        else {
-            return self.end(token, outcome, None);
+        let Some(parent) = self.parent.take() else { return self.end(token, outcome, None) };
+        let (children, mut fired) = parent.finish(&outcome);
+        let Some(children) = children else {
+            self.family.count_fired(&fired);
+            fired.extend(self.end(token, outcome, None));
+            return fired;
         };
         // The first member's arguments hold the images and buffers that blocks have captured.
         if !self.is_first {

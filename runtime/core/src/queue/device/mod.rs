@@ -84,11 +84,7 @@ impl DeviceQueue {
     /// A queue in which `size` bytes of commands can wait.
     pub fn new(context: &Context, device: &Device, size: usize) -> Result<Self> {
         ensure!(context.has_device(device), InvalidDevice, "device is not in the context");
-        ensure!(
-            (1..=DEVICE_QUEUE_MAX_BYTES).contains(&size),
-            InvalidValue,
-            "CL_QUEUE_SIZE is {size}, not from 1 to {DEVICE_QUEUE_MAX_BYTES}"
-        );
+        Self::check_size(size)?;
         let mut listings = context.device_queues().0.lock();
         listings.retain(|listing| listing.queue.strong_count() > 0);
         // Programs that ask for the limit commonly do not count their default queue.
@@ -102,6 +98,16 @@ impl DeviceQueue {
         let queue = Arc::new(Inner { context: context.clone(), device: device.clone(), room });
         listings.push(Listing { queue: Arc::downgrade(&queue), device: device.clone(), is_default: false });
         Ok(Self(queue))
+    }
+
+    /// Refuses a size that no queue can have.
+    pub fn check_size(size: usize) -> Result<()> {
+        ensure!(
+            (1..=DEVICE_QUEUE_MAX_BYTES).contains(&size),
+            InvalidValue,
+            "CL_QUEUE_SIZE is {size}, not from 1 to {DEVICE_QUEUE_MAX_BYTES}"
+        );
+        Ok(())
     }
 
     /// The queue that `get_default_queue` gives, if there is one.
