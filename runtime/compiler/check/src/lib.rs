@@ -13,7 +13,7 @@ mod stamp;
 
 pub use finding::{Class, Finding};
 pub use instrument::instrument;
-pub use monitor::{Bound, Footprint, Monitor, Outcome, Watched};
+pub use monitor::{Bound, Footprint, Monitor, Outcome, Surroundings, Watched};
 pub use plan::Plan;
 
 /// What to look for. With any of these, accesses outside their objects are stopped.

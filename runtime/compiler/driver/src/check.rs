@@ -2,24 +2,32 @@
 
 use std::ops::Range;
 
-pub use oxalis_check::{Checks, Class, Finding, Footprint, Monitor, Outcome, Watched};
+pub use oxalis_check::{Checks, Class, Finding, Footprint, Monitor, Outcome, Surroundings, Watched};
 use oxalis_ir::abi::{Header, unflatten};
 
 use crate::launch::{Words, header_of};
 use crate::{Launch, OutOfMemory};
 
 impl Launch {
+    /// Whether its kernel is a block, which only other kernels enqueue.
+    pub fn is_block(&self) -> bool {
+        oxalis_host::enqueue::parse_block_kernel(&self.code.name).is_some()
+    }
+
+    /// Whether its kernel may enqueue blocks.
+    pub fn enqueues(&self) -> bool {
+        self.code.enqueues
+    }
+
     /// The monitor for this launch, whose compiler has some [`Checks`] on. `sink` gets each finding at once.
-    /// `shares_memory` tells that pointers in memory may lead to the host's.
     pub fn monitor(
         &self,
         watched: &[Watched],
-        shares_memory: bool,
+        surroundings: Surroundings,
         sink: Box<dyn Fn(Finding) + Send + Sync>,
     ) -> Result<Monitor, OutOfMemory> {
         let plan = self.code.plan.clone().expect("the compiler has checks on");
-        Monitor::new(plan, *self.header(), &self.block.bounds, watched, shares_memory, sink)
-            .ok_or(OutOfMemory)
+        Monitor::new(plan, *self.header(), &self.block.bounds, watched, surroundings, sink).ok_or(OutOfMemory)
     }
 
     /// Takes the place of [`Launch::run`] when the compiler has checks on.

@@ -46,6 +46,7 @@ pub struct Variant {
 pub struct Code {
     /// The kernel's name.
     pub name: String,
+    pub enqueues: bool,
     /// See [`crate::Launch::cost`].
     pub cost: Option<u64>,
     pub arena: ArenaSize,
@@ -82,6 +83,7 @@ impl Code {
         };
         Ok(Self {
             name: info.name.clone(),
+            enqueues: info.enqueues,
             plan: stages.plan.into_inner().map(Arc::new),
             cost,
             arena,

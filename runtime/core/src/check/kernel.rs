@@ -1,14 +1,16 @@
 //! A launch whose code has checks compiled in. It tells them about the memory objects, and collects what they find.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
-use oxalis_driver::check::{Checks, Class, Footprint, Monitor, Watched};
+use oxalis_driver::check::{Checks, Class, Footprint, Monitor, Surroundings, Watched};
 use oxalis_driver::{OutOfMemory, check};
+use parking_lot::Mutex;
 
 use super::findings::Finding;
 use super::shadow::Access;
 use super::{Classes, Plan};
+use crate::process::PerProcess;
 use crate::program::KernelWork;
 use crate::scheduler::{Outcome, Work};
 use crate::{Code, Error, MemFlags, Memory, ensure};
@@ -33,19 +35,30 @@ pub(crate) struct Operand {
     pub(crate) memory: Memory,
 }
 
+/// The names and addresses of a kernel's buffers.
+type Loan = Vec<(String, Range<u64>)>;
+
+/// The buffers of the kernels that have started and may have blocks to come. A block's pointers lead into these.
+fn loans() -> &'static Mutex<Vec<Weak<Loan>>> {
+    static LOANS: PerProcess<Mutex<Vec<Weak<Loan>>>> = PerProcess::new();
+    LOANS.get_or_make(Mutex::default)
+}
+
 pub(crate) struct CheckedLaunch {
     work: KernelWork,
     operands: Vec<Operand>,
     plan: Option<Arc<Plan>>,
     /// Whether pointers in memory may lead to shared virtual memory.
     shares_memory: bool,
+    /// Made if the kernel may enqueue. The launch lives until its descendants have ended.
+    loan: OnceLock<Arc<Loan>>,
     /// Made when the command starts, since earlier commands decide which bytes are initialised.
     monitor: OnceLock<Result<Monitor, OutOfMemory>>,
 }
 
 impl CheckedLaunch {
     pub(crate) fn new(work: KernelWork, operands: Vec<Operand>, plan: Option<Arc<Plan>>) -> Self {
-        Self { work, operands, plan, shares_memory: false, monitor: OnceLock::new() }
+        Self { work, operands, plan, shares_memory: false, loan: OnceLock::new(), monitor: OnceLock::new() }
     }
 
     pub(crate) fn sharing_memory(self, shares_memory: bool) -> Self {
@@ -62,7 +75,25 @@ impl CheckedLaunch {
                 .map(|shadow| shadow.initialised(memory.addresses()))
                 .unwrap_or_default(),
         });
-        self.work.launch.monitor(&watched.collect::<Vec<_>>(), self.shares_memory, Box::new(report))
+        self.work.launch.monitor(&watched.collect::<Vec<_>>(), self.surroundings(), Box::new(report))
+    }
+
+    fn surroundings(&self) -> Surroundings {
+        let (launch, mut inherited) = (&self.work.launch, Vec::new());
+        if launch.is_block() {
+            inherited
+                .extend(loans().lock().iter().filter_map(Weak::upgrade).flat_map(|loan| Vec::clone(&loan)));
+        } else if launch.enqueues() {
+            let lend = |Operand { index, name, memory }: &Operand| {
+                let Range { start, end } = memory.addresses();
+                (format!("argument {index} '{name}' of kernel {}", launch.name()), start as u64..end as u64)
+            };
+            let loan = self.loan.get_or_init(|| Arc::new(self.operands.iter().map(lend).collect()));
+            let mut loans = loans().lock();
+            loans.retain(|loan| loan.strong_count() > 0);
+            loans.push(Arc::downgrade(loan));
+        }
+        Surroundings { shares_memory: self.shares_memory, inherited }
     }
 
     fn note_footprint(&self, plan: &Plan, Footprint { arg, read, written }: Footprint) {

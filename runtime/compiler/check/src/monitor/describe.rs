@@ -56,7 +56,10 @@ impl Monitor {
         event: &Event,
     ) -> Finding {
         let site = &self.plan.sites[site];
-        let name = |extent: usize| &self.plan.objects[self.extents[extent].object].name;
+        let name = |extent: usize| {
+            let extent = &self.extents[extent];
+            extent.name.as_ref().unwrap_or(&self.plan.objects[extent.object].name)
+        };
         let access = |extent, offset| format!("{} at offset {offset} of {}", verb(site), name(extent));
         let (at, message) = match *event {
             Event::Fault { extent, offset, open_bytes } => (

@@ -49,6 +49,15 @@ pub struct Watched {
     pub initialised: Vec<Range<usize>>,
 }
 
+/// The memory besides its arguments that a launch may reach.
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    /// Whether pointers in memory may lead to the host's.
+    pub shares_memory: bool,
+    /// The names and addresses of buffers that a block may have captured pointers into.
+    pub inherited: Vec<(String, Range<u64>)>,
+}
+
 /// The offsets of an argument that a launch touched, sorted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Footprint {
@@ -78,6 +87,8 @@ struct Extent {
     addresses: Range<u64>,
     /// The plan's object that names it.
     object: usize,
+    /// The name of an inherited buffer, which the plan does not have.
+    name: Option<String>,
     is_local: bool,
     unreadable: bool,
     unwritable: bool,
@@ -101,7 +112,7 @@ pub struct Monitor {
     header: Header,
     /// Whether the kernel may reach memory outside the extents.
     is_open: bool,
-    /// The plan's objects, then the pixels of the images.
+    /// The plan's objects, the pixels of the images, then the inherited buffers.
     extents: Vec<Extent>,
     regions: Vec<Region>,
     /// The logarithm of the granule of local memory.
@@ -115,13 +126,12 @@ pub struct Monitor {
 
 impl Monitor {
     /// A monitor that gives each finding to `sink` at once, or none if memory for the shadows is short.
-    /// `shares_memory` tells that pointers in memory may lead to the host's.
     pub fn new(
         plan: Arc<Plan>,
         header: Header,
         args: &[Bound],
         watched: &[Watched],
-        shares_memory: bool,
+        Surroundings { shares_memory, inherited }: Surroundings,
         sink: Box<dyn Fn(Finding) + Send + Sync>,
     ) -> Option<Self> {
         let mut monitor = Self {
@@ -138,6 +148,13 @@ impl Monitor {
             header,
             sink,
         };
+        let inherited = inherited.into_iter().map(|(name, addresses)| Extent {
+            addresses,
+            name: Some(name),
+            is_tracked: true,
+            ..Extent::default()
+        });
+        monitor.extents.extend(inherited);
         if monitor.plan.checks.tracks_accesses() {
             monitor.add_regions(watched)?;
         }

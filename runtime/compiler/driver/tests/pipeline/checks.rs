@@ -43,7 +43,7 @@ fn runs(helpers: &str, body: &str, watched: &Watched) -> impl Iterator<Item = Ru
         let monitor = launch
             .monitor(
                 std::slice::from_ref(watched),
-                false,
+                Default::default(),
                 Box::new(move |found| sink.lock().unwrap().push(found)),
             )
             .unwrap();
