@@ -315,3 +315,19 @@ fn repeats_are_folded_and_memory_is_bounded() {
         "{errors}"
     );
 }
+
+#[test]
+fn a_block_is_held_to_the_buffers_of_its_ancestor() {
+    let finding = twins("memory", |rig, mistake| {
+        let queue = DeviceQueue::new(&rig.context, &Device::root(), 4096).unwrap();
+        queue.make_default();
+        let source = "kernel void k(global int *p) {
+            if (get_global_id(0) == 0) enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_WAIT_KERNEL,
+                ndrange_1D(ITEMS), ^{ p[get_global_id(0)] = 1; });
+        }";
+        let kernel =
+            rig.kernel(source, &format!("-cl-std=CL2.0 -DITEMS={}", SIZE / 4 + usize::from(mistake)));
+        assert_eq!(launch(rig.queue.enqueue(), &kernel, &rig.buffer(&[0; SIZE]), 4).wait().is_err(), mistake);
+    });
+    assert_eq!(finding["object"], "argument 0 'p' of kernel k");
+}

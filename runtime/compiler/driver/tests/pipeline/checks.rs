@@ -24,6 +24,10 @@ fn whole() -> Watched {
 
 /// Runs `body` on line 3, over 4 work-groups of 16.
 fn runs(helpers: &str, body: &str, watched: &Watched) -> impl Iterator<Item = Run> {
+    runs_over(64, helpers, body, watched)
+}
+
+fn runs_over(items: usize, helpers: &str, body: &str, watched: &Watched) -> impl Iterator<Item = Run> {
     let source = format!(
         "{helpers}\nkernel void k(global int *a, local int *l) {{ int i = get_global_id(0), me = get_local_id(0);\n{body} }}"
     );
@@ -35,7 +39,7 @@ fn runs(helpers: &str, body: &str, watched: &Watched) -> impl Iterator<Item = Ru
         let compiler = Compiler::new(Config { engine, debug, checks: ALL, cache: None });
         let binary = compiler.build(source.as_bytes(), options).unwrap().binary;
         let mut memory: Vec<i32> = [GUARD; 16].into_iter().chain(0..64).chain([GUARD; 16]).collect();
-        let range = NdRange { dimensions: 1, offset: [0; 3], global: [64, 1, 1], local: Some([16, 1, 1]) };
+        let range = NdRange { dimensions: 1, offset: [0; 3], global: [items, 1, 1], local: Some([16, 1, 1]) };
         let args = [Argument::Buffer(memory[16..].as_mut_ptr().cast(), 256), Argument::Local(64)];
         let launch = binary.kernels()[0].prepare(&range, 1, args).unwrap();
         let findings = Arc::new(Mutex::new(Vec::new()));
@@ -261,4 +265,15 @@ fn global_variables_are_written_bounded_and_raced_over() {
     clean(&variable, "table[i] += a[i];");
     caught_with(&variable, "table[i + 1] = 1;", &whole(), Class::Memory, "global variable 'table'");
     caught_with(&variable, "table[me] += i;", &whole(), Class::Race, "global variable 'table'");
+}
+
+#[test]
+fn a_short_work_group_meets_at_its_barriers() {
+    let mirror = "l[me] = i; barrier(CLK_LOCAL_MEM_FENCE); a[i + SHIFT] = l[get_local_size(0) - 1 - me];";
+    for run in runs_over(51, MODERN, &mirror.replace("SHIFT", "0"), &whole()) {
+        assert_eq!((run.findings.len(), &run.data[47..52]), (0, &[32, 50, 49, 48, 51][..]));
+    }
+    for run in runs_over(51, MODERN, &mirror.replace("SHIFT", "14"), &whole()) {
+        assert!(matches!(&run.findings[..], [finding] if finding.work_item == [50, 0, 0]));
+    }
 }

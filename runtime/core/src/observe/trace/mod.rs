@@ -30,7 +30,7 @@ static WRITER: PerProcess<Mutex<Slot>> = PerProcess::new();
 
 enum Slot {
     Unopened,
-    Open(Writer),
+    Open(Box<Writer>),
     Closed,
 }
 
@@ -55,7 +55,7 @@ fn observe(record: &Record<'_>) {
 fn write(compose: impl FnOnce(&mut Writer)) {
     let mut slot = WRITER.get_or_make(|| Mutex::new(Slot::Unopened)).lock();
     if let Slot::Unopened = *slot {
-        *slot = Writer::open().map_or(Slot::Closed, Slot::Open);
+        *slot = Writer::open().map_or(Slot::Closed, |writer| Slot::Open(writer.into()));
     }
     let Slot::Open(writer) = &mut *slot else { return };
     compose(writer);
