@@ -74,8 +74,11 @@ fn a_parent_completes_after_its_descendants_and_times_can_be_captured() {
 fn a_long_line_of_descendants_needs_one_seat_and_no_stack() {
     let rig = Rig::in_order();
     let _queue = rig.default_device_queue(128);
-    let source =
-        "kernel void k(global int *p) { if (++*p < 20000) enqueue_kernel(Q, LATER, ONE, ^{ k(p); }); }";
+    // The first generations have events, and so must each wait for all that follow.
+    let source = "kernel void k(global int *p) {
+        clk_event_t event;
+        if (++*p < 20000) enqueue_kernel(Q, LATER, ONE, 0, NULL, *p < 15000 ? &event : NULL, ^{ k(p); });
+    }";
     let event = rig.run(&rig.kernel(source, NAMES), WorkSize::new([1]));
     assert_eq!((event.status(), rig.words()), (Status::Complete, [20_000]));
 }
@@ -175,12 +178,15 @@ fn blocks_of_linked_units_stay_apart_though_their_names_agree() {
             "static void mark(global int *p) {{ enqueue_kernel(Q, NOW, ONE, ^{{ p[{index}] = 5 + {index}; }}); }} {rest}"
         );
         let program = Program::with_source(&rig.context, source);
-        program.compile(&[], &format!("-cl-std=CL3.0 {NAMES}"), &[]).unwrap();
+        program.compile(&[], &format!("-cl-std=CL3.0 -g {NAMES}"), &[]).unwrap();
         program
     };
     let units = [
         unit(0, "void other(global int *p) { mark(p); }"),
-        unit(1, "void other(global int *p); kernel void k(global int *p) { mark(p); other(p); }"),
+        unit(
+            1,
+            "void other(global int *p); kernel void k(global int *p) { mark(p); other(p); p[2] = enqueue_marker(CLK_NULL_QUEUE, 0, NULL, NULL); }",
+        ),
     ];
     let (program, linked) = Program::link(&rig.context, &[], "", &units).unwrap();
     linked.unwrap();
@@ -188,7 +194,7 @@ fn blocks_of_linked_units_stay_apart_though_their_names_agree() {
     let kernel = Kernel::new(&program, "k").unwrap();
     kernel.set_arg(0, Arg::Memory(Some(&rig.buffer))).unwrap();
     rig.run(&kernel, WorkSize::new([1]));
-    assert_eq!(rig.words(), [5, 6]);
+    assert_eq!(rig.words(), [5, 6, -102], "-g counts though the link had no options");
 }
 
 #[test]

@@ -8,6 +8,7 @@
 //! objects hold. The object lives, and its handle is usable, while either count is above zero.
 
 use super::{Code, Error, Result};
+use crate::device_queue::DeviceQueue;
 use crate::dispatch::{DISPATCH, Dispatch};
 use std::cell::{Cell, UnsafeCell};
 use std::collections::VecDeque;
@@ -224,6 +225,9 @@ impl<T: Object> Ref<T> {
             Some(_) => {
                 STALE.set(true);
                 format!("({handle:p}) is a {} that has been released", T::NAME)
+            }
+            None if matches!(T::KIND, Kind::Queue) && Ref::<DeviceQueue>::find(handle).is_some() => {
+                format!("({handle:p}) is an on-device queue, not a host queue")
             }
             None => format!("({handle:p}) is not a {} of this platform", T::NAME),
         }

@@ -92,6 +92,11 @@ impl Binary {
         &self.blocks
     }
 
+    /// Whether any unit was compiled with `-g`.
+    pub fn is_debugged(&self) -> bool {
+        self.units.iter().any(|unit| unit.options.split_whitespace().any(|option| option == "-g"))
+    }
+
     /// The size of an executable's variables in the global address space.
     pub fn global_variable_bytes(&self) -> u64 {
         self.global_variable_bytes

@@ -16,7 +16,7 @@ use crate::{Code, Error, Result, WorkSize, ensure};
 /// The block kernels of a program, by id.
 pub(crate) struct Blocks {
     kernels: FxHashMap<u64, Arc<Block>>,
-    /// Whether the program was built with `-g`, which makes a refused enqueue give its reason.
+    /// Whether the program was compiled with `-g`, which makes a refused enqueue give its reason.
     pub(crate) is_debugged: bool,
 }
 
@@ -43,7 +43,7 @@ impl Blocks {
         };
         Self {
             kernels: binary.blocks().iter().filter_map(entry).collect(),
-            is_debugged: options.split_whitespace().any(|option| option == "-g"),
+            is_debugged: binary.is_debugged(),
         }
     }
 
