@@ -51,8 +51,11 @@ impl Il {
     }
 }
 
+/// A constant's id and value.
+type Specialization = (u32, u64);
+
 /// The values and the module in a unit's text.
-pub(crate) fn split_text(text: &[u8]) -> Option<(Vec<(u32, u64)>, &[u8])> {
+pub(crate) fn split_text(text: &[u8]) -> Option<(Vec<Specialization>, &[u8])> {
     let (count, mut rest) = text.split_first_chunk()?;
     let mut value = || {
         let (id, value);
