@@ -25,6 +25,7 @@ mod memory_map;
 mod offsets;
 mod plan;
 mod private;
+mod retries;
 mod roots;
 mod shape;
 mod specialise;
@@ -132,6 +133,9 @@ pub fn lower(module: &Module, kernel: FuncId, mut variant: Variant, options: &Op
     let waits = waits::mark(&module, kernel, &mut item);
     // Each chunk then needs a context, and there are only enough for one work-group.
     variant.merge_groups &= !waits;
+    if waits && sub_group.is_some() {
+        retries::enclose(&mut item);
+    }
     let (chunk, layout, remarks) = match sub_group {
         Some(layout) => vectorise_sub_groups(item, variant, layout, options),
         None => vectorise(item, variant, waits, options),

@@ -61,7 +61,7 @@ fn add_header(function: &mut Function, entries: &[Block]) {
 }
 
 /// Passes all that goes from block to block through variables, so that edges can be changed freely.
-fn demote(function: &mut Function) {
+pub fn demote(function: &mut Function) {
     let order = Cfg::of(function).order;
     let mut out = Builder::new(function, Function::ENTRY);
     let mut variables: IdVec<Value, Option<Variable>> = IdVec::filled(None, out.values.len());
