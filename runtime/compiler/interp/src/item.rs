@@ -196,8 +196,8 @@ impl<'i> Item<'i> {
                     );
                 }
                 _ if eval::apply(&inst.op, inst.ty, operand, out) => {}
-                // SAFETY: the caller vouches for the addresses.
                 _ => {
+                    // SAFETY: the caller vouches for the addresses.
                     with_frames(self.private.as_ptr_range(), || unsafe { memory::apply(inst, operand, out) })
                 }
             }

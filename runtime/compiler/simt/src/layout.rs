@@ -1,5 +1,7 @@
 //! Which work-items run together. A *chunk* is a small rectangle of a work-group, one work-item per lane.
 
+use crate::Variant;
+
 /// The size of a chunk. Lanes go along dimension 0 first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {
@@ -21,9 +23,10 @@ impl Layout {
         Self { size: [x, y], packed: false, downwards: false }
     }
 
-    /// A row whose vectors stay whole.
-    pub const fn packed(x: u8) -> Self {
-        Self { packed: true, ..Self::split(x, 1) }
+    /// A row whose vectors stay whole, or a column if rows have one work-item.
+    pub fn packed(count: u8, variant: Variant) -> Self {
+        let [x, y] = if variant.is_column() { [1, count] } else { [count, 1] };
+        Self { packed: true, ..Self::split(x, y) }
     }
 
     /// The work-items in a chunk.

@@ -25,6 +25,7 @@ mod memory_map;
 mod offsets;
 mod plan;
 mod private;
+mod regroup;
 mod retries;
 mod roots;
 mod shape;
@@ -125,6 +126,9 @@ pub fn lower(module: &Module, kernel: FuncId, mut variant: Variant, options: &Op
         }
     }
     let mut item = std::mem::replace(&mut module.functions[kernel], Function::new("", &[], Type::VOID));
+    if private::settle_constants(&mut item) | regroup::regroup(&mut item) {
+        oxalis_opt::clean(&mut item, &passes);
+    }
     let has_constants = specialise::specialise(&mut item, variant);
     let sub_group = sub_groups::arrange(&mut item, &mut variant);
     if has_constants || variant.flat {

@@ -5,7 +5,7 @@
 
 use oxalis_ir::cfg::Cfg;
 use oxalis_ir::{
-    BinaryOp, Block, Builder, CompareOp, Function, IdVec, Inst, Mem, Op, Scalar, Slot, Type, Value,
+    BinaryOp, Block, Builder, CompareOp, Function, IdVec, Inst, Mem, Op, Scalar, Slot, Space, Type, Value,
 };
 
 use crate::emit::{next_block, repeat_if};
@@ -29,6 +29,40 @@ pub fn interleave(function: &mut Function) -> Granules {
         }
     }
     granules
+}
+
+/// Drops `volatile` from the slots that are written just once, before all else, and only read otherwise. Kernels use
+/// those to steer other compilers; nothing can tell here. Returns whether there are any.
+pub fn settle_constants(function: &mut Function) -> bool {
+    let is_marked =
+        |inst: &Inst| inst.op.mem().is_some_and(|mem| mem.volatile && mem.space == Space::Private);
+    if !function.insts().any(is_marked) {
+        return false;
+    }
+    let mut changes = IdVec::filled(0, function.slots.len());
+    let mut note = |function: &Function, value: Value, count: i64| {
+        if let Op::Slot(slot) = function[value].op {
+            changes[slot] += count;
+        }
+    };
+    // A load counts for nothing, a store in the entry once, and any other use twice.
+    function.uses().for_each(|value| note(function, value, 2));
+    function
+        .insts()
+        .filter(|inst| matches!(inst.op, Op::Load(_)))
+        .for_each(|load| note(function, load.args[0], -2));
+    let first = function[Function::ENTRY].insts.iter().map(|&inst| &function[inst]);
+    first.filter(|inst| matches!(inst.op, Op::Store(_))).for_each(|store| note(function, store.args[0], -1));
+    let mut any = false;
+    for value in function.values.ids() {
+        let root = function[value].args.first().map(|&address| &function[address].op);
+        if matches!(root, Some(&Op::Slot(slot)) if changes.get(slot) == Some(&1))
+            && let Op::Load(mem) | Op::Store(mem) = &mut function[value].op
+        {
+            any |= std::mem::take(&mut mem.volatile);
+        }
+    }
+    any
 }
 
 fn slot_of(function: &Function, roots: &Roots, pointer: Value) -> Option<Slot> {

@@ -66,6 +66,11 @@ impl Variant {
         [self.local[0], self.narrow.into()].into_iter().find(|&size| size != 0)
     }
 
+    /// Whether work-groups are known to be one work-item wide and several high.
+    pub(crate) fn is_column(&self) -> bool {
+        self.local[0] == 1 && self.local[1] > 1
+    }
+
     /// Whether chunks of `step` work-items along one of the first two dimensions fill a work-group exactly.
     pub(crate) fn divides(&self, dimension: usize, step: u8) -> bool {
         step.trailing_zeros() <= self.local_align[dimension].into()

@@ -36,7 +36,7 @@ pub fn choose<'k>(
         CodeShape::Scalar => Vec::new(),
         CodeShape::Lanes(x) => vec![Layout::split(x, 1)],
         CodeShape::Block(x, y) => vec![Layout::split(x, y)],
-        CodeShape::Packed(x) => vec![Layout::packed(x.min(most_packed))],
+        CodeShape::Packed(x) => vec![Layout::packed(x.min(most_packed), kernel.variant)],
     };
     let frame: u64 = kernel.function.slots.values().map(|slot| u64::from(slot.size.max(slot.align))).sum();
     layouts.retain(|layout| layout.lanes() > 1);
@@ -90,7 +90,8 @@ fn is_promising(layout: Layout, estimates: &[(Layout, f32)]) -> bool {
         |size| estimates.iter().find(|(other, _)| *other == Layout { size, ..layout }).map(|found| found.1);
     let [x, y] = layout.size;
     if layout.packed {
-        return of([x / 2, 1]).zip(of([x / 4, 1])).is_none_or(|(half, quarter)| half < MARGIN * quarter);
+        let part = |share: u8| layout.size.map(|size| size.div_ceil(share));
+        return of(part(2)).zip(of(part(4))).is_none_or(|(half, quarter)| half < MARGIN * quarter);
     }
     let least = estimates.iter().map(|found| found.1).fold(f32::INFINITY, f32::min);
     let is_close = |size, factor: f32| of(size).is_none_or(|cycles| cycles <= factor * least);
@@ -104,7 +105,7 @@ fn margin(old: Layout, new: Layout) -> f32 {
 
 fn describe(layout: Layout) -> String {
     match layout.size {
-        [x, 1] if layout.packed => format!("{x} work-items at a time with their vectors whole"),
+        _ if layout.packed => format!("{} work-items at a time with their vectors whole", layout.lanes()),
         [x, 1] => format!("{x} work-items at a time"),
         [x, y] => format!("{x} by {y} work-items at a time"),
     }
@@ -125,8 +126,9 @@ fn candidates(kernel: &Prepared, widest: u8, most_packed: u8) -> Vec<Layout> {
         layouts.push(Layout::split(row, 8 / row));
     }
     if widest > 1 {
-        let sizes = [2, 4, 8].into_iter().filter(|&x| x <= most_packed.min(row) && (is_small || x == 2));
-        layouts.extend(sizes.map(Layout::packed));
+        let line = if variant.is_column() { variant.local[1].min(8) as u8 } else { row };
+        let sizes = [2, 4, 8].into_iter().filter(|&x| x <= most_packed.min(line) && (is_small || x == 2));
+        layouts.extend(sizes.map(|count| Layout::packed(count, *variant)));
     }
     if is_small && (variant.merge_groups || variant.row().is_some()) {
         let wider = [(4, 1), (16, 1), (32, 1), (4, 4), (8, 2), (8, 4), (16, 2), (16, 4), (32, 2)];

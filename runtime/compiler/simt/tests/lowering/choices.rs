@@ -3,7 +3,7 @@
 use oxalis_ir::Op;
 use oxalis_simt::{CodeShape, Lowered};
 
-use crate::harness::{Kernel, Launch};
+use crate::harness::{Kernel, Launch, agree};
 
 fn lower(shape: CodeShape, body: &str) -> Lowered {
     Kernel::new("", body).lower(shape, Launch::new([64, 4, 1], [4, 4, 1]), true)
@@ -51,4 +51,28 @@ fn remarks_give_the_choice_and_the_slow_lines() {
     assert_eq!(wide.remarks[1].loc.line, wide.remarks[0].loc.line + 1);
     let chase = lower(CodeShape::Auto, "uint x = id; while (in[x] & 1) out[x = in[x]] = 1;");
     assert!(chase.remarks[0].text.starts_with("one work-item at a time"), "{:?}", chase.remarks);
+}
+
+#[test]
+fn arithmetic_on_components_is_done_on_whole_vectors() {
+    let body = "uint4 c = 1;
+                for (int i = 0; i < n; i++) {
+                    uint4 a = vload4(lid + i, in), b = vload4(lid + i + 9, in);
+                    c.x = c.x * a.x + (b.w ^ 1); c.y = a.y * c.y + (b.z ^ 2);
+                    c.z = (b.y ^ 3) + c.z * a.z; c.w = c.w * a.w + (b.x ^ 4);
+                }
+                vstore4(c, id, out);";
+    agree(body);
+    let lowered = lower(CodeShape::Scalar, body);
+    assert_eq!(count(&lowered, |op| matches!(op, Op::Build | Op::Extract(_))), 0);
+}
+
+#[test]
+fn a_volatile_variable_stays_unless_it_never_changes() {
+    let accesses = |body: &str| {
+        agree(body);
+        count(&lower(CodeShape::Lanes(8), body), |op| op.mem().is_some_and(|mem| mem.volatile))
+    };
+    assert_eq!(accesses("volatile uint me = id; out[me] = in[me];"), 0);
+    assert_ne!(accesses("volatile uint me = id; for (int i = 0; i < n; i++) me++; out[id] = me;"), 0);
 }

@@ -31,7 +31,7 @@ const RAGGED: Launch = Launch { local: [11, 3, 1], groups: [2, 1, 1], offset: [5
 const TILES: Launch = Launch::new([8, 2, 2], [1, 2, 1]);
 
 /// The cases that every kernel goes through: a shape, a launch, and whether code is specialised for it.
-pub const CASES: [(CodeShape, Launch, bool); 8] = [
+pub const CASES: [(CodeShape, Launch, bool); 9] = [
     (CodeShape::Scalar, RAGGED, false),
     (CodeShape::Auto, TILES, true),
     (CodeShape::Lanes(8), ROWS, true),
@@ -40,6 +40,7 @@ pub const CASES: [(CodeShape, Launch, bool); 8] = [
     (CodeShape::Block(4, 2), TILES, true),
     (CodeShape::Block(8, 2), RAGGED, true),
     (CodeShape::Packed(4), RAGGED, true),
+    (CodeShape::Packed(4), Launch::new([1, 3, 1], [9, 1, 1]), true),
 ];
 
 #[derive(Clone, Copy)]

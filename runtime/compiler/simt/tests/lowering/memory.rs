@@ -31,7 +31,7 @@ fn vectors_of_each_element_size() {
         );
         plain_and_masked("", &statement);
     }
-    plain_and_masked("", "vstore3(vload3(x, in) + vload3(0, in + x), x, out); vstore2(n, 500 + x * 2, out);");
+    plain_and_masked("", "vstore3(vload3(x, in) + vload3(0, in + x), x, out); vstore2(n, 440 + x * 2, out);");
 }
 
 #[test]
