@@ -1,6 +1,6 @@
 //! Reductions and scans over sub-groups, clusters and work-groups.
 
-use oxalis_tests::{NdRange, input, output};
+use oxalis_tests::{NdRange, build, input, output};
 
 use crate::program;
 
@@ -127,4 +127,31 @@ fn broadcasts_and_votes_follow_each_other_in_a_loop() {
     let mut out = [0; 30];
     built.run("k", NdRange::new([5, 6]).local([5, 3]), [output(&mut out)]);
     assert_eq!(out, std::array::from_fn(|id| if id < 15 { 3021 } else { 30066 }));
+}
+
+#[test]
+fn a_short_work_group_counts_only_its_own() {
+    let built = program(
+        "kernel void k(global int *out) {
+            int sizes = 10 * get_enqueued_num_sub_groups() + get_num_sub_groups();
+            out[get_global_linear_id()] = 100 * work_group_reduce_add(1) + sizes;
+        }",
+    );
+    let mut out = [0; 11 * 4];
+    built.run("k", NdRange::new([11, 4]).local([8, 3]), [output(&mut out)]);
+    let expected = |id: usize| [[2433, 932], [831, 331]][id / 33][id % 11 / 8];
+    assert_eq!(out, std::array::from_fn(expected));
+}
+
+#[test]
+fn an_older_program_may_define_these_names_itself() {
+    let source = "float work_group_reduce_add(float x) { return x + 1; }
+        inline int sub_group_all(int x, int y) { return x * y; }
+        kernel void k(global int *out) {
+            int sub_group_elect = 2;
+            *out = sub_group_all(work_group_reduce_add(4), sub_group_elect);
+        }";
+    let mut out = [0];
+    build(source, "").run("k", 1, [output(&mut out)]);
+    assert_eq!(out, [10]);
 }

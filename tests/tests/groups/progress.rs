@@ -1,5 +1,6 @@
 //! Work-items that wait for each other by spinning all finish.
 
+use oxalis_driver::{Compiler, Config};
 use oxalis_tests::{NdRange, output};
 
 use crate::program;
@@ -13,20 +14,36 @@ fn locks_are_released() {
             "atomic_store(lock, 0);",
         ),
         ("while (atomic_load(lock) || atomic_fetch_or(lock, 1));", "atomic_fetch_and(lock, 0);"),
+        (
+            "while (atomic_flag_test_and_set((global atomic_flag *)lock)) while (atomic_load(lock));",
+            "atomic_store(lock, 0);",
+        ),
         ("while (atomic_fetch_add(lock, 1)) atomic_fetch_sub(lock, 1);", "atomic_fetch_sub(lock, 1);"),
         (
             "int ticket = atomic_fetch_add(lock, 1); while (atomic_load(lock + 1) != ticket);",
             "atomic_fetch_add(lock + 1, 1);",
         ),
     ];
-    for ((take, release), attribute) in locks.into_iter().zip(["", "", "__attribute__((noinline))", "", ""]) {
+    for ((take, release), attribute) in
+        locks.into_iter().zip(["", "", "__attribute__((noinline))", "", "", ""])
+    {
+        // The second kernel has to run in lanes.
         let built = program(&format!(
             "{attribute} void take(global atomic_int *lock) {{ {take} }}
-            kernel void k(global atomic_int *lock, global int *count) {{ take(lock); ++*count; {release} }}"
+            kernel void alone(global atomic_int *lock, global int *count) {{ take(lock); ++*count; {release} }}
+            kernel void together(global atomic_int *lock, global int *count) {{
+                for (int round = 0; round < 2; round++) {{
+                    for (int i = 0; i < get_local_id(0) % 3; i++) {{ take(lock); ++*count; {release} }}
+                    int step = sub_group_reduce_add(100);
+                    take(lock); *count += step; {release}
+                }}
+            }}"
         ));
-        let mut count = [0];
-        built.run("k", NdRange::new([96]).local([48]), [output(&mut [0; 2]), output(&mut count)]);
-        assert_eq!(count, [96], "{take}");
+        for (kernel, expected) in [("alone", 48), ("together", 2 * 48 * 801)] {
+            let mut count = [0];
+            built.run(kernel, NdRange::new([48]).local([24]), [output(&mut [0; 2]), output(&mut count)]);
+            assert_eq!(count, [expected], "{kernel}: {take}");
+        }
     }
 }
 
@@ -82,8 +99,10 @@ fn relay(id: &str, count: &str, leader: &str, add: &str) -> [i32; 40] {
 
 #[test]
 fn work_items_wait_for_later_ones() {
-    let out = relay("get_local_id(0)", "get_local_size(0)", "true", "1");
-    assert_eq!(out, std::array::from_fn(|i| 100 * (19 - i as i32 % 20) + 20));
+    for one in ["1", "sub_group_reduce_max(1)"] {
+        let out = relay("get_local_id(0)", "get_local_size(0)", "true", one);
+        assert_eq!(out, std::array::from_fn(|i| 100 * (19 - i as i32 % 20) + 20), "{one}");
+    }
 }
 
 #[test]
@@ -96,4 +115,30 @@ fn sub_groups_wait_for_later_ones() {
         _ => 20,
     };
     assert_eq!(out, std::array::from_fn(expected));
+}
+
+#[test]
+fn loops_that_end_unaided_are_not_taken_for_waits() {
+    let add = "int old = *p, seen; do { seen = old; old = atomic_cmpxchg(p, seen, seen * 3); } while (old != seen);";
+    let loops = [
+        (add, false),
+        (&format!("for (float w = x[i]; w > 0; w = x[(int)w]) {{ {add} }}"), false),
+        ("int old; do old = *p; while (atomic_cmpxchg(p, old, old ^ i) != old);", false),
+        ("while ((i = atomic_inc(p)) < 1000) x[i] = 1;", false),
+        ("while (p[i] != i) i = p[i]; x[i] = 1;", false),
+        ("for (int j = 0; j < i; j++) if (*p) x[j]++;", false),
+        ("atomic_fetch_max((global atomic_float *)p, x[i]);", false),
+        ("while (*p != i) x[i]++;", true),
+    ];
+    for (body, waits) in loops {
+        let source = format!(
+            "kernel void k(volatile global int *p, global float *x) {{ int i = get_global_id(0); {body} }}"
+        );
+        let binary =
+            Compiler::new(Config::default()).build(source.as_bytes(), "-cl-std=CL3.0").unwrap().binary;
+        let range =
+            oxalis_driver::NdRange { dimensions: 1, offset: [0; 3], global: [1024, 1, 1], local: None };
+        let remarks = binary.kernels()[0].listing(&range, 1).unwrap().remarks;
+        assert_eq!(remarks[0].contains("may wait"), waits, "{body}: {remarks:?}");
+    }
 }
