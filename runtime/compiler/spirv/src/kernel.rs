@@ -9,9 +9,10 @@ use spirv::{Decoration, ExecutionMode, ExecutionModel, Op};
 
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, fail, require};
-use crate::library;
+use crate::functions::Source;
 use crate::types::{Element, Kind, Type};
 use crate::unit::Unit;
+use crate::{library, limits};
 
 #[derive(Default)]
 pub struct Entries<'m> {
@@ -87,16 +88,19 @@ impl Unit<'_> {
             self.charge(1)?;
             mode.blame(|mode| self.apply_mode(mode, &mut signature))?;
         }
-        let types =
-            |source: &crate::functions::Source<'_>| Vec::from_iter(source.parameters.iter().map(|p| p.1));
-        let is_alike = |callee: &Id| {
-            self.source(*callee).is_ok_and(|callee| {
-                callee.result == Type::VOID && !callee.body.is_empty() && types(&callee) == types(&source)
-            })
-        };
-        let function = self.request(source.forwards_to().filter(is_alike).unwrap_or(id))?;
+        let wrapped = source.forwards_to().filter(|&callee| self.can_replace(callee, &source));
+        let function = self.request(wrapped.unwrap_or(id))?;
         self.entries.kernels.push((function, name, signature));
         Ok(())
+    }
+
+    /// Whether a function takes its parameters just as the kernel that wraps it does.
+    fn can_replace(&self, callee: Id, kernel: &Source<'_>) -> bool {
+        let passing = |&(id, ty): &(Id, Type)| (ty, self.annotations.has_attribute(id, ByVal));
+        self.source(callee).is_ok_and(|callee| {
+            let takes_alike = callee.parameters.iter().map(passing).eq(kernel.parameters.iter().map(passing));
+            takes_alike && callee.result == Type::VOID && !callee.body.is_empty()
+        })
     }
 
     /// Once all bodies exist, makes each kernel a function with its own name and signature.
@@ -121,7 +125,7 @@ impl Unit<'_> {
         Ok(())
     }
 
-    pub fn argument(&self, id: Id, ty: Type) -> Result<KernelArg> {
+    fn argument(&self, id: Id, ty: Type) -> Result<KernelArg> {
         let has = |attribute| self.annotations.has_attribute(id, attribute);
         let (space, pointee) = self.pointee(ty).ok().unzip();
         let passed = pointee.filter(|_| has(ByVal)).unwrap_or(ty);
@@ -167,7 +171,7 @@ impl Unit<'_> {
     fn type_name(&self, mut ty: Type, is_unsigned: bool) -> String {
         let mut stars = String::new();
         // Pointers may form a cycle.
-        for _ in 0..crate::limits::NESTING {
+        for _ in 0..limits::NESTING {
             match ty.kind {
                 Kind::Pointer(..) => {
                     stars.push('*');

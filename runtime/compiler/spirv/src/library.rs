@@ -13,11 +13,14 @@ use crate::types::{Element, Kind, Type};
 /// A type as the library sees it.
 pub type Shape = builtins::Type;
 
+/// A built-in's name, and the shapes of its arguments.
+type Call = (String, SmallVec<[Shape; 4]>);
+
 #[derive(Default)]
 pub struct Library {
     /// Whether the options allow the faster and less precise forms.
     is_relaxed: bool,
-    choices: FxHashMap<(String, SmallVec<[Shape; 4]>), (FuncId, ir::Type)>,
+    choices: FxHashMap<Call, (FuncId, ir::Type)>,
     /// The functions that stand in for overloads until they are linked.
     wanted: Vec<(FuncId, &'static Overload)>,
     places: FxHashMap<*const Overload, FuncId>,

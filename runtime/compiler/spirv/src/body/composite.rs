@@ -28,7 +28,7 @@ impl Path {
 
 impl Emitter<'_, '_> {
     /// A scalar as the lane of a vector holds it.
-    pub(super) fn to_lane(&mut self, scalar: Operand) -> Value {
+    pub(super) fn held_in_lane(&mut self, scalar: Operand) -> Value {
         if scalar.ty == Type::BOOL { self.resize(scalar.value, Scalar::I32, true) } else { scalar.value }
     }
 
@@ -57,7 +57,7 @@ impl Emitter<'_, '_> {
         let mut lanes = Vec::new();
         while !self.inst.rest.is_empty() {
             let part = self.operand_if(|part| part.element() == ty.element())?;
-            let value = self.to_lane(part);
+            let value = self.held_in_lane(part);
             lanes.extend((0..part.ty.lanes()).map(|lane| self.code.extract(value, lane)));
         }
         require!(lanes.len() == ty.lanes().into(), "the type has another number of parts");
@@ -100,7 +100,7 @@ impl Emitter<'_, '_> {
         let path = self.path(ty)?;
         require!(are_alike(path.end(), part.ty), "the part has the wrong type");
         if let Some(lane) = path.lane {
-            let (vector, scalar) = (self.follow(whole, &path), self.to_lane(part));
+            let (vector, scalar) = (self.follow(whole, &path), self.held_in_lane(part));
             part = Operand { ty: vector.ty, value: self.code.insert(vector.value, lane, scalar) };
         }
         if !ty.is_aggregate() {
@@ -167,7 +167,7 @@ impl Emitter<'_, '_> {
     pub(super) fn insert_dynamic(&mut self, _: Type) -> Result<Value> {
         let vector = self.vector()?;
         let (scalar, lanes) = (self.operand_if(|ty| ty == vector.ty.with_lanes(1))?, vector.ty.lanes());
-        let (scalar, index) = (self.to_lane(scalar), self.integer(Type::INT, false)?.value);
+        let (scalar, index) = (self.held_in_lane(scalar), self.integer(Type::INT, false)?.value);
         let [scalars, indices] = [scalar, index].map(|value| self.code.splat(lanes, value));
         let positions = self.code.lanes(Scalar::I32, &Vec::from_iter(0..lanes.into()));
         let is_wanted = self.code.compare(CompareOp::Eq, indices, positions);

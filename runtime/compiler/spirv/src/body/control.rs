@@ -3,6 +3,8 @@
 //! A block is translated once a branch to it has been, so a definition always comes before its uses, and dead blocks
 //! cost nothing. `OpPhi` becomes a block parameter; for an aggregate, a slot that each predecessor fills.
 
+use std::collections::hash_map::Entry;
+
 use oxalis_ir::{self as ir, Block, CompareOp, Edge, Loc, Space, Terminator, Unroll, Value};
 use rustc_hash::FxHashMap;
 use spirv::{FunctionParameterAttribute, LoopControl, Op};
@@ -178,7 +180,7 @@ impl<'m> Emitter<'_, 'm> {
         // One block for each target passes the values of its phis, however many cases lead there.
         let mut ways = FxHashMap::default();
         for label in cases.iter().map(|&(_, label)| label).chain([default]) {
-            if let std::collections::hash_map::Entry::Vacant(vacant) = ways.entry(label) {
+            if let Entry::Vacant(vacant) = ways.entry(label) {
                 let (edge, way) = (self.edge(label)?, self.code.add_block());
                 self.code[*vacant.insert(way)].terminator = Terminator::Jump(edge);
             }

@@ -11,6 +11,7 @@ use spirv::Op;
 
 use super::memory::Place;
 use super::{Emitter, Operand};
+use crate::binary::Id;
 use crate::error::{Result, require};
 use crate::limits;
 use crate::types::{Kind, Type};
@@ -51,7 +52,7 @@ impl Emitter<'_, '_> {
         Ok([self.number(Type::LONG, id), literal])
     }
 
-    fn add_block_kernel(&mut self, invoke: crate::binary::Id, literal: ArgKind) -> Result<u64> {
+    fn add_block_kernel(&mut self, invoke: Id, literal: ArgKind) -> Result<u64> {
         let (source, callee) = (self.unit.source(invoke)?, self.unit.request(invoke)?);
         let takes_pointers = source.parameters.iter().all(|(_, ty)| matches!(ty.kind, Kind::Pointer(..)));
         require!(takes_pointers && source.result == Type::VOID, "a block takes pointers and returns nothing");
