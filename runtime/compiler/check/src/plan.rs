@@ -56,6 +56,8 @@ pub struct Site {
     pub bytes: u32,
     pub align: u32,
     pub volatile: bool,
+    /// The bytes' old value matters, as it does not to a plain or atomic store.
+    pub reads: bool,
     /// It may tell the work-item that another is done.
     pub acquires: bool,
 }

@@ -3,7 +3,7 @@
 //! Each function gains the context as a parameter. Each callee also gains its caller's stamp, and a record for each
 //! of its pointers.
 
-mod acquire;
+mod atomics;
 mod bounds;
 mod provenance;
 mod tracking;
@@ -15,8 +15,9 @@ use oxalis_ir::{
     ArgKind, Block, Builder, FuncId, Function, Inst, KernelArg, Linkage, Loc, Mem, Module, Op, Space,
     SubGroupOp, Terminator, Type, Value,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use self::atomics::Roles;
 use crate::Checks;
 use crate::plan::{Action, Context, Object, Plan, Site};
 
@@ -43,14 +44,12 @@ pub fn instrument(module: &mut Module, kernel: FuncId, checks: Checks, interior:
         objects,
         sites: Vec::new(),
     };
-    let has_atomics = acquire::has_atomics(module);
+    let has_atomics = atomics::has_atomics(module);
     for id in module.functions.ids() {
         let function = &mut module.functions[id];
         if function.linkage != Linkage::Imported {
-            let acquiring =
-                if has_atomics { acquire::acquiring_accesses(function) } else { FxHashSet::default() };
-            Instrumenter::new(function, id == kernel, &mut plan, &module.files, first_variable, acquiring)
-                .run();
+            let roles = if has_atomics { Roles::of(function) } else { Roles::default() };
+            Instrumenter::new(function, id == kernel, &mut plan, &module.files, first_variable, roles).run();
         }
     }
     let context = KernelArg {
@@ -143,7 +142,7 @@ struct Instrumenter<'a> {
     starts: FxHashMap<Value, usize>,
     /// The stamp that a callee is given.
     given_stamp: Option<Value>,
-    acquiring: FxHashSet<Value>,
+    roles: Roles,
 }
 
 impl<'a> Instrumenter<'a> {
@@ -153,7 +152,7 @@ impl<'a> Instrumenter<'a> {
         plan: &'a mut Plan,
         files: &'a [String],
         first_variable: usize,
-        acquiring: FxHashSet<Value>,
+        roles: Roles,
     ) -> Self {
         let stamp = function.add_slot(8, 8);
         let context = function.add_inst(Op::Param, Type::PTR, &[], Loc::default());
@@ -171,7 +170,7 @@ impl<'a> Instrumenter<'a> {
             records,
             starts,
             given_stamp,
-            acquiring,
+            roles,
         }
     }
 
@@ -243,7 +242,8 @@ impl<'a> Instrumenter<'a> {
         let mut checked = Vec::new();
         for access in accesses {
             let (site, target) = (self.site(access.action, access.mem, access.bytes), self.target(access));
-            self.plan.sites[site].acquires = self.acquiring.contains(&value);
+            self.plan.sites[site].acquires = self.roles.acquiring.contains(&value);
+            self.plan.sites[site].reads &= !self.roles.stores.contains(&value);
             let valid = self.is_valid(&target, access);
             let (go_on, stop) = (self.code.add_block(), self.code.add_block());
             (self.code[go_on].cold, self.code[stop].cold) = (was_cold, true);
@@ -258,8 +258,9 @@ impl<'a> Instrumenter<'a> {
         }
         for (site, target, access) in checked {
             if self.plan.checks.tracks_accesses() && access.mem.space != Space::Private {
-                let loaded = (matches!(self.code[value].op, Op::Load(_)) && !self.acquiring.contains(&value))
-                    .then_some(ty);
+                let loaded = (matches!(self.code[value].op, Op::Load(_))
+                    && !self.roles.acquiring.contains(&value))
+                .then_some(ty);
                 self.track(site, &target, access, loaded);
             }
         }
@@ -293,6 +294,7 @@ impl<'a> Instrumenter<'a> {
             align: align.into(),
             volatile,
             acquires: false,
+            reads: action != Action::Write,
         });
         self.plan.sites.len() - 1
     }

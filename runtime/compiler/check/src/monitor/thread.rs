@@ -215,11 +215,11 @@ impl Thread<'_> {
         let (cells, is_unwritten) = if let Some(region) = at.region {
             let region = &monitor.regions[region];
             let granules = region.granules(addresses);
-            let is_unwritten = site.action != Action::Write
+            let is_unwritten = site.reads
                 && region.initialised.as_ref().is_some_and(|before| {
                     !before.meets(granules.clone()) && !region.written.meets(granules.clone())
                 });
-            if site.action != Action::Write {
+            if site.reads {
                 region.read.insert(granules.clone());
             }
             if site.action != Action::Read {
@@ -230,7 +230,7 @@ impl Thread<'_> {
             let shift = monitor.local_shift;
             let cells =
                 self.local_cells.get((addresses.start >> shift) as usize..(addresses.end >> shift) as usize);
-            let is_unwritten = site.action != Action::Write
+            let is_unwritten = site.reads
                 && monitor.plan.checks.uninitialised
                 && cells.is_some_and(|cells| !cells.iter().any(|cell| cell.was_written_by_group(stamp)));
             (cells, is_unwritten)

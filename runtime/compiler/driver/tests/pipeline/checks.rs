@@ -206,6 +206,10 @@ fn barriers_must_be_reached_by_all() {
 #[allow(clippy::single_range_in_vec_init)]
 fn reads_need_an_earlier_write() {
     caught("if (i < 16) l[me] = 1; barrier(1); a[i] = l[me];", Class::Uninitialised, "argument 1 'l'");
+    let flag = "if (me == 0) FIRST; barrier(1); a[i] = atomic_load((local atomic_int *)l);";
+    clean(MODERN, &flag.replace("FIRST", "atomic_store((local atomic_int *)l, 1)"));
+    let exchange = flag.replace("FIRST", "a[i] = atomic_exchange((local atomic_int *)l, 1)");
+    caught_with(MODERN, &exchange, &whole(), Class::Uninitialised, "atomic update");
     let half = Watched { initialised: vec![0..128], ..whole() };
     caught_with("", "a[i] += 1;", &half, Class::Uninitialised, "offset 128");
     assert!(runs("", "a[i] = 1; barrier(2); l[me] = a[i ^ 1];", &half).all(|run| run.findings.is_empty()));

@@ -1,17 +1,39 @@
-//! Finds the accesses through which a work-item may learn that another is done: locks, flags and tickets.
+//! What atomic accesses are used for, which the IR does not say.
 //!
-//! The IR has no memory orders, so these are the atomic and volatile reads that decide a branch, or that are handed
-//! to the group through local memory. A counter whose value only picks an index is not one.
+//! An *acquiring* access may tell a work-item that another is done: a lock, a flag or a ticket. Those are the atomic
+//! and volatile reads that decide a branch, or that are handed to the group through local memory. A counter whose
+//! value only picks an index is not one.
 
-use oxalis_ir::{Function, Module, Op, Space, Terminator, Value};
+use oxalis_ir::{AtomicOp, Function, Module, Op, Space, Terminator, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
+
+/// What is special about some of a function's accesses.
+#[derive(Default)]
+pub struct Roles {
+    pub acquiring: FxHashSet<Value>,
+    pub stores: FxHashSet<Value>,
+}
+
+impl Roles {
+    pub fn of(function: &Function) -> Self {
+        Self { acquiring: acquiring_accesses(function), stores: atomic_stores(function) }
+    }
+}
 
 pub fn has_atomics(module: &Module) -> bool {
     let mut insts = module.functions.values().flat_map(|function| function.insts());
     insts.any(|inst| matches!(inst.op, Op::Atomic(..) | Op::CompareExchange(_)))
 }
 
-pub fn acquiring_accesses(function: &Function) -> FxHashSet<Value> {
+/// The exchanges whose old value is unused, which is what an atomic store is.
+fn atomic_stores(function: &Function) -> FxHashSet<Value> {
+    let is_exchange = |&value: &Value| matches!(function[value].op, Op::Atomic(AtomicOp::Exchange, _));
+    let mut stores: FxHashSet<_> = function.values.ids().filter(is_exchange).collect();
+    function.uses().for_each(|used| _ = stores.remove(&used));
+    stores
+}
+
+fn acquiring_accesses(function: &Function) -> FxHashSet<Value> {
     let (mut incoming, mut pending) = (FxHashMap::<Value, Vec<Value>>::default(), Vec::new());
     for block in function.blocks.values() {
         match block.terminator {
