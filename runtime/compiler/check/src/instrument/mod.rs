@@ -77,7 +77,9 @@ fn objects(module: &Module, kernel: FuncId) -> Vec<Object> {
             ArgKind::Local => Space::Local,
             _ => Space::Private,
         };
-        object(format!("argument {index} '{}'", arg.name), space, None)
+        // SPIR-V need not name its arguments.
+        let name = if arg.name.is_empty() { String::new() } else { format!(" '{}'", arg.name) };
+        object(format!("argument {index}{name}"), space, None)
     }));
     objects.extend(module.globals.values().map(|global| {
         let space = global.space;
