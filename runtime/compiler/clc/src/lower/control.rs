@@ -5,6 +5,7 @@
 use oxalis_ir::{self as ir, BinaryOp, Block, CompareOp, Op, Terminator, Value, Wrap};
 
 use super::function::Emitter;
+use super::tether::Departure;
 use crate::tree::{Case, ExprKind, ExprRef, Label, Loop, Stmt};
 use crate::types::Element;
 
@@ -37,13 +38,23 @@ impl<'a> Emitter<'_, '_, 'a> {
             Stmt::Goto(label) => {
                 let block = self.label(label);
                 self.code.jump(block, &[]);
-                self.code.block = self.code.add_block();
+                self.depart(Some(block));
             }
             Stmt::Return(value) => {
                 self.leave(value);
-                self.code.block = self.code.add_block();
+                self.depart(None);
             }
         }
+    }
+
+    /// Notes the jump or return that has ended the current block, and starts a fresh one.
+    fn depart(&mut self, to: Option<Block>) {
+        if let Some((next, start)) = self.in_loop.filter(|&(next, _)| to != Some(next)) {
+            let (function, values) =
+                (ir::FuncId(self.unit.module.functions.len() as u32), start..self.code.values.len());
+            self.unit.departures.push(Departure { function, block: self.code.block, next, values });
+        }
+        self.code.block = self.code.add_block();
     }
 
     /// Returns. A function that runs off its end gives zero.
@@ -167,7 +178,9 @@ impl<'a> Emitter<'_, '_, 'a> {
             self.branch(test, body, exit);
             self.code.block = body;
         }
+        let outer = self.in_loop.replace((next, self.code.values.len()));
         self.statements(parts.body);
+        self.in_loop = outer;
         self.enter(next);
         if let Some(step) = parts.step {
             self.effects(step);

@@ -20,6 +20,8 @@ pub struct Emitter<'e, 'c, 'a> {
     pub unit: &'e mut Lowering<'c, 'a>,
     pub code: Builder<'e>,
     pub labels: Vec<Option<Block>>,
+    /// In a loop's body: where `continue` goes, and how many values there were before the body.
+    pub in_loop: Option<(Block, usize)>,
     /// The places that the enclosing assignments write, and what each held once that has been read.
     pub targets: Vec<(super::expression::Target<'a>, Option<Value>)>,
     /// The value of the innermost [`ExprKind::Share`].
@@ -55,6 +57,7 @@ pub fn lower_body<'a>(
         unit,
         code: Builder::new(lowered, ir::Function::ENTRY),
         labels: vec![None; body.labels as usize],
+        in_loop: None,
         targets: Vec::new(),
         shared: None,
         result: result.is_aggregate().then(|| Place::private(values[0], result)),

@@ -8,6 +8,7 @@ mod data;
 mod expression;
 mod function;
 mod kernel;
+mod tether;
 
 use std::sync::Arc;
 
@@ -29,6 +30,7 @@ pub fn unit(check: &mut Checker<'_>) -> Result<Module> {
         functions: Vec::new(),
         variables: Vec::new(),
         calls: Vec::new(),
+        departures: Vec::new(),
         files: FxHashMap::default(),
         last_file: None,
     };
@@ -51,6 +53,7 @@ pub fn unit(check: &mut Checker<'_>) -> Result<Module> {
     }
     lowering.define_globals()?;
     lowering.reject_recursion()?;
+    tether::tether(&mut lowering.module, &lowering.departures, &lowering.calls);
     Ok(lowering.module)
 }
 
@@ -62,6 +65,7 @@ struct Lowering<'c, 'a> {
     variables: Vec<&'a Variable<'a>>,
     /// For each function, what it calls and where.
     calls: Vec<Vec<(FuncId, Loc)>>,
+    departures: Vec<tether::Departure>,
     files: FxHashMap<Arc<str>, u16>,
     /// The view that was last looked up, and its file.
     last_file: Option<(u32, u16)>,

@@ -94,3 +94,15 @@ fn work_items_meet_after_a_cycle_with_two_entries() {
          out[id] = x + y + active;",
     );
 }
+
+#[test]
+fn an_exchange_before_a_break_or_return_belongs_to_its_trip() {
+    let matching = "lane % 3 == sub_group_broadcast_first(lane % 3)";
+    for body in [
+        format!("for (;;) if ({matching}) {{ out[id] = active; break; }}"),
+        format!("for (;;) {{ if (!({matching})) continue; out[id] = others(1); return; }}"),
+    ] {
+        assert_eq!(results(&body, 5), [9, 18, 4, 9, 18]);
+        agree(&body);
+    }
+}
