@@ -142,3 +142,29 @@ fn loops_that_end_unaided_are_not_taken_for_waits() {
         assert_eq!(remarks[0].contains("may wait"), waits, "{body}: {remarks:?}");
     }
 }
+
+#[test]
+fn a_sub_group_may_wait_for_another_in_any_way() {
+    let waits = [
+        "while (!sub_group_all(atomic_load(flag)));",
+        "for (int i = 0; !atomic_load(flag + i); i = (i + 1) % 3);",
+        "for (int spins = 0; !atomic_load(flag) && spins < 1000000; spins++);",
+        "for (int seen = 0; !seen; sub_group_barrier(CLK_LOCAL_MEM_FENCE)) {
+            if (get_sub_group_local_id() == 0) told = atomic_load(flag);
+            sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+            seen = told;
+        }",
+    ];
+    for wait in waits {
+        let built = program(&format!(
+            "kernel void k(global atomic_int *flag, global int *out) {{
+                local int told;
+                if (get_sub_group_id() == 0) {{ {wait} }} else atomic_store(flag, 1);
+                out[get_local_id(0)] = atomic_load(flag);
+            }}"
+        ));
+        let mut out = [0; 16];
+        built.run("k", NdRange::new([16]).local([16]), [output(&mut [0; 3]), output(&mut out)]);
+        assert_eq!(out, [1; 16], "{wait}");
+    }
+}

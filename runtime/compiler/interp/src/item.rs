@@ -40,6 +40,8 @@ pub struct Item<'i> {
     local_id: [u64; 3],
     /// Its place in its sub-group.
     pub lane: usize,
+    /// The polls made since it last yielded.
+    polls: u32,
     /// The trips made so far in each loop, if the code has exchanges.
     trips: IdVec<FuncId, Vec<u64>>,
     registers: Vec<u64>,
@@ -75,6 +77,7 @@ impl<'i> Item<'i> {
             code,
             local_id: [0; 3],
             lane: 0,
+            polls: 0,
             trips,
             registers,
             private,
@@ -160,7 +163,7 @@ impl<'i> Item<'i> {
     /// Every address that the code uses must be valid for that use.
     pub unsafe fn run(&mut self, group: Option<&Group<'_>>) -> Stop {
         let mut result = [0; Type::MAX_LANES as usize];
-        let (mut at, mut polls) = (self.stack.pop().expect("the item was started"), 0);
+        let mut at = self.stack.pop().expect("the item was started");
         loop {
             let function = self.function(at.function);
             let Some(&value) = function[at.block].insts.get(at.next) else {
@@ -202,8 +205,9 @@ impl<'i> Item<'i> {
                 }
             }
             self.set(at.function, value, out);
-            polls += u32::from(group.is_some() && inst.op.polls());
-            if polls == POLLS_PER_TURN {
+            self.polls += u32::from(group.is_some() && inst.op.polls());
+            if self.polls == POLLS_PER_TURN {
+                self.polls = 0;
                 self.stack.push(at);
                 return Stop::Yield;
             }

@@ -6,12 +6,15 @@
 
 use oxalis_ir::cfg::{Cfg, Dominators, Loop, Loops};
 use oxalis_ir::{
-    AtomicOp, Block, Builder, Edge, FuncId, Function, IdVec, Inlining, Linkage, Module, Op, Terminator, Type,
-    Value,
+    AtomicOp, Block, Builder, Edge, FuncId, Function, IdVec, Inlining, Linkage, Module, Op, SubGroupOp,
+    Terminator, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::flow::{Incoming, homes, incoming};
+
+/// The most instructions in a loop that is taken to do no work of its own.
+const MAX_IDLE_LOOP: usize = 16;
 
 /// Asks for every function that leads to a waiting loop to be inlined, since only the kernel itself can yield.
 /// Returns whether there is any.
@@ -140,7 +143,14 @@ impl Analysis<'_> {
             Terminator::Branch(condition, _) => Some(condition),
             _ => None,
         };
-        let deciding = self.sources(id, data.blocks.iter().filter_map(condition));
+        let insts =
+            || data.blocks.iter().flat_map(|&block| &function[block].insts).map(|&inst| &function[inst]);
+        let mut deciding = self.sources(id, data.blocks.iter().filter_map(condition));
+        // One work-item may poll, and tell the rest of its sub-group through memory.
+        if insts().any(|inst| inst.op == Op::SubGroup(SubGroupOp::Barrier)) {
+            let stored = insts().filter(|inst| matches!(inst.op, Op::Store(_))).map(|store| store.args[1]);
+            deciding.extend(self.sources(id, stored));
+        }
         let polls: Vec<_> = polls.iter().copied().filter(|poll| deciding.contains(poll)).collect();
         let on_every_trip = |block| data.latches.iter().all(|&latch| self.dominators.dominates(block, latch));
         let has_barrier = |&block: &Block| {
@@ -160,6 +170,13 @@ impl Analysis<'_> {
             function[**block].terminator.edges().iter().any(|edge| !self.loops.contains(id, edge.to))
         };
         let ending = self.sources(id, data.blocks.iter().filter(leaves).filter_map(condition));
+        // A short loop that does nothing but look is waiting, even if it looks around or gives up in the end.
+        let only_looks =
+            insts().count() <= MAX_IDLE_LOOP && insts().all(|inst| inst.op.is_pure() || inst.op.is_load());
+        let followed = self.sources(id, function[data.header].params.iter().copied());
+        if only_looks && polls.iter().any(|poll| ending.contains(poll) && !followed.contains(poll)) {
+            return true;
+        }
         let counts = |&param: &Value| ending.contains(&param) && self.advances(id, param);
         !polls.iter().any(retries) && !function[data.header].params.iter().any(counts)
     }
