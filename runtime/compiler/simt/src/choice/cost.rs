@@ -1,8 +1,8 @@
 //! Estimates the time that a plan takes per work-item.
 //!
-//! The blocks directly in one loop, or in none, form a *body*. A trip through a body takes the longest of three
-//! times: that of its work with the spills that its live values force, that of its longest chain of dependent
-//! operations as far as the core cannot overlap trips, and that of the chain from one trip to the next.
+//! The blocks directly in one loop, or in none, form a *body*. A trip through a body works and waits, partly at the
+//! same time. Its work includes the spills that its live values force. It waits for its longest chain of dependent
+//! operations, as far as the core cannot overlap trips, or for the chain from one trip to the next.
 
 use oxalis_ir::cfg::Loop;
 use oxalis_ir::{Block, Function, IdVec, Op, Space, Terminator, Type, Value};
@@ -20,7 +20,10 @@ const TRIPS: f32 = 32.0;
 const STRIP_GAIN: f32 = 0.7;
 
 /// The average cost of a branch that goes either way according to the data.
-const MISPREDICTION: f32 = 6.0;
+const MISPREDICTION: f32 = 8.0;
+
+/// The share of the shorter of working and waiting that is not hidden behind the longer.
+const FRICTION: f32 = 0.6;
 
 /// The size that a row of work-items is taken to have when only its alignment is known.
 const USUAL_ROW: f32 = 400.0;
@@ -73,7 +76,8 @@ pub fn cycles_per_item(plan: &Plan<'_>, wide: &Plan<'_>, strips: &Widths) -> f32
     flow.order.iter().for_each(|&block| estimate.weigh_block(block));
     let time = |body: &Body| {
         let exposed = body.chain * (body.busy / (body.busy + WINDOW));
-        body.runs * body.busy.max(exposed).max(body.recurrence)
+        let waiting = exposed.max(body.recurrence);
+        body.runs * (body.busy.max(waiting) + FRICTION * body.busy.min(waiting))
     };
     let gain =
         |id: Loop| strips.get(&flow.loops[id].header).map_or(1.0, |&lanes| STRIP_GAIN * f32::from(lanes));
