@@ -174,7 +174,7 @@ impl Analysis<'_> {
         let only_looks =
             insts().count() <= MAX_IDLE_LOOP && insts().all(|inst| inst.op.is_pure() || inst.op.is_load());
         let followed = self.sources(id, function[data.header].params.iter().copied());
-        if only_looks && polls.iter().any(|poll| ending.contains(poll) && !followed.contains(poll)) {
+        if only_looks && polls.iter().all(|poll| ending.contains(poll) && !followed.contains(poll)) {
             return true;
         }
         let counts = |&param: &Value| ending.contains(&param) && self.advances(id, param);
