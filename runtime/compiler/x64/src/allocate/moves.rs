@@ -102,7 +102,11 @@ impl Mover {
         }
         let free = lowest(CLASSES[class] & !busy);
         let through = Rm::Reg(physical(free.unwrap_or(CLASSES[class].trailing_zeros() as u8)));
-        insts.extend(free.is_none().then(|| Inst::copy(self.temporaries[1], through)));
+        // A register that was borrowed for the move before is simply kept.
+        let gives_back = |last: &mut Inst| last.b == self.temporaries[1] && Some(last.dst) == through.reg();
+        if free.is_none() && insts.pop_if(gives_back).is_none() {
+            insts.push(Inst::copy(self.temporaries[1], through));
+        }
         insts.extend([Inst::copy(through, from), Inst::copy(to, through)]);
         insts.extend(free.is_none().then(|| Inst::copy(through, self.temporaries[1])));
     }
