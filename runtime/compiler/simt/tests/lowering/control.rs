@@ -146,3 +146,16 @@ fn the_kernels_own_vectors() {
          vstore4(b, id, out);",
     );
 }
+
+#[test]
+fn all_lanes_divide_by_a_number_that_changes() {
+    for ty in ["int", "uint"] {
+        agree(&format!(
+            "for (int i = 0; i < 4 * n; i++) {{
+                 {ty} d = i < 5 ? i - 2 : ({ty})in[i] >> (i + 3);
+                 {ty} multiple = ({ty})in[id] / (d | !d) * d, x = id < 4 ? INT_MIN - id : multiple + id % 3 - 1;
+                 out[id] = out[id] * 3 + x / d + x % d;
+             }}"
+        ));
+    }
+}
