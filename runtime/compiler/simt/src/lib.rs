@@ -3,7 +3,8 @@
 //!
 //! [`lower`] lists the stages. Work-items that run side by side, one per lane, form a *chunk*.
 //!
-//! 1. `memory_map` and `specialise` apply what is known about memory and the launch. `sub_groups` settles the
+//! 1. `memory_map` and `specialise` apply what is known about memory and the launch, and `regroup` restores whole
+//!    vectors. `waits` and `retries` let work-items wait for each other. `sub_groups` settles the
 //!    layout of a kernel with exchanges, and `untangle` makes sure that it can be widened.
 //! 2. `plan` prepares the kernel (`private`, `exits`, `offsets`) and analyses it for one layout of a chunk
 //!    (`divergence`, `guess`, `bundles`). `choice` weighs the plans for several layouts.
