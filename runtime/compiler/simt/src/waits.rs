@@ -171,8 +171,11 @@ impl Analysis<'_> {
         };
         let ending = self.sources(id, data.blocks.iter().filter(leaves).filter_map(condition));
         // A short loop that does nothing but look is waiting, even if it looks around or gives up in the end.
-        let only_looks =
+        let is_idle =
             insts().count() <= MAX_IDLE_LOOP && insts().all(|inst| inst.op.is_pure() || inst.op.is_load());
+        // The checker's calls hide what the loop itself does, and speed matters little beside them.
+        let is_watched = insts().any(|inst| matches!(inst.op, Op::Host { .. }));
+        let only_looks = is_idle || is_watched && polls.iter().all(|&poll| function[poll].op.is_load());
         let followed = self.sources(id, function[data.header].params.iter().copied());
         if only_looks && polls.iter().all(|poll| ending.contains(poll) && !followed.contains(poll)) {
             return true;
