@@ -95,8 +95,8 @@ fn is_promising(layout: Layout, estimates: &[(Layout, f32)]) -> bool {
     }
     let least = estimates.iter().map(|found| found.1).fold(f32::INFINITY, f32::min);
     let is_close = |size, factor: f32| of(size).is_none_or(|cycles| cycles <= factor * least);
-    // A first pair of rows may share loads, which no row alone tells of.
-    is_close([x / 2, y], 1.05) && is_close([x, y / 2], if y == 2 { 1.5 } else { 1.05 })
+    // A first pair of rows may share loads, which no row alone tells of. At best that halves the cost.
+    is_close([x / 2, y], 1.05) && is_close([x, y / 2], if y == 2 { 2.0 } else { 1.05 })
 }
 
 fn margin(old: Layout, new: Layout) -> f32 {

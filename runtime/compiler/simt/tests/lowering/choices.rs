@@ -76,3 +76,12 @@ fn a_volatile_variable_stays_unless_it_never_changes() {
     assert_eq!(accesses("volatile uint me = id; out[me] = in[me];"), 0);
     assert_ne!(accesses("volatile uint me = id; for (int i = 0; i < n; i++) me++; out[id] = me;"), 0);
 }
+
+#[test]
+fn rows_that_share_loads_run_together() {
+    let body = "int x = get_global_id(0), y = get_global_id(1); float sum = 0;
+                for (int k = 0; k < n; k++) sum += as_float(in[y * n + k]) * as_float(in[k * n + x]);
+                out[y * n + x] = as_uint(sum);";
+    let lowered = Kernel::new("", body).lower(CodeShape::Auto, Launch::new([100, 4, 1], [1, 25, 1]), true);
+    assert!(lowered.remarks[0].text.contains(" by "), "{:?}", lowered.remarks);
+}
