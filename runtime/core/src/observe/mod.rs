@@ -95,6 +95,8 @@ impl Causes {
 }
 
 /// What observers need to know of an event, beyond what the runtime does.
+///
+/// It is kept to 120 bytes, the most that glibc lets a worker free without locking the host thread's arena.
 pub(crate) struct Note {
     subject: Subject,
     /// The thread that made the event.
@@ -102,7 +104,7 @@ pub(crate) struct Note {
     /// The ids of the events ahead of it in its queue.
     follows: SmallVec<[u64; 1]>,
     /// Emptied when the event ends, so that history holds no memory.
-    causes: Mutex<Causes>,
+    causes: Mutex<Option<Box<Causes>>>,
     /// Where the trace has drawn it, or zero.
     track: AtomicU32,
     pub(crate) plan: Option<Arc<Plan>>,
@@ -121,8 +123,11 @@ impl Note {
             note.thread = thread_id();
             note.follows.extend(ahead.iter().map(Event::id));
             let held = if check::OBSERVER.is_on.load(Relaxed) { ahead } else { &[] };
-            *note.causes.get_mut() =
-                Causes { wait_list: wait_list.to_vec(), ahead: held.into(), children: Vec::new() };
+            if !wait_list.is_empty() || !held.is_empty() {
+                let causes =
+                    Causes { wait_list: wait_list.to_vec(), ahead: held.into(), children: Vec::new() };
+                *note.causes.get_mut() = Some(causes.into());
+            }
         }
         note
     }
@@ -136,12 +141,12 @@ impl Note {
 
     /// Notes that the event ends after these, which it has started.
     pub(crate) fn adopt(&self, children: Vec<Event>) {
-        self.causes.lock().children = children;
+        self.causes.lock().get_or_insert_default().children = children;
     }
 
     /// What the event waits for, or nothing if it has ended.
     pub(crate) fn pending_causes(&self) -> Vec<Event> {
-        self.causes.lock().all().cloned().collect()
+        self.causes.lock().iter().flat_map(|causes| causes.all()).cloned().collect()
     }
 }
 
@@ -161,8 +166,8 @@ fn publish(record: &Record<'_>) {
 }
 
 pub(crate) fn event_ended(details: &Details, note: &Note, status: Status) {
-    let causes = std::mem::take(&mut *note.causes.lock());
-    publish(&Record::Event { details, note, causes: &causes, status });
+    let (causes, none) = (note.causes.lock().take(), Causes::default());
+    publish(&Record::Event { details, note, causes: causes.as_deref().unwrap_or(&none), status });
 }
 
 #[inline]
