@@ -47,6 +47,11 @@ pub struct Preprocessed {
 }
 
 impl Preprocessed {
+    /// Whether the text follows from the source and options alone, whatever is on disk.
+    pub fn is_self_contained(&self) -> bool {
+        !self.tables.sources.sought_header
+    }
+
     /// Takes up the [`text`](Self::text) of an earlier run, as stored in a program binary.
     pub fn from_text(text: &[u8], options: &Options) -> Result<Self, Log> {
         Self::new(options, |tables, diagnostics| {

@@ -21,6 +21,8 @@ pub struct View {
 
 #[derive(Clone, Default)]
 pub struct Sources {
+    /// Whether a header was looked for, found or not.
+    pub sought_header: bool,
     views: Vec<View>,
 }
 

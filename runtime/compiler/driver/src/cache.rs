@@ -64,7 +64,7 @@ pub struct Cache {
 /// What a cache holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CacheUsage {
-    /// The number of entries: one per program, and one per kernel and kind of launch.
+    /// The number of entries: one or two per program, and one per kernel and kind of launch.
     pub entries: usize,
     /// The disk space that they take.
     pub bytes: u64,

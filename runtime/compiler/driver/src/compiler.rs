@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use oxalis_ir::Module;
 
-use crate::binary::Unit;
+use crate::binary::{Language, Unit};
+use crate::cache::Key;
 use crate::program::Program;
 use crate::{Binary, BinaryKind, Config, Engine, Il, front, thread};
 
@@ -18,6 +19,9 @@ const PERMISSIVE_LINK_OPTIONS: &[&str] = &[
     "-cl-fast-relaxed-math",
     "-cl-no-subgroup-ifp",
 ];
+
+/// From this size on, preprocessing is most of a cached build, so its result is cached too.
+const LARGE_SOURCE_BYTES: usize = 16 << 10;
 
 /// A successful build, compilation or link.
 pub struct Built {
@@ -85,9 +89,20 @@ impl Compiler {
     /// Compiles and links one source into an executable.
     pub fn build(&self, source: &[u8], options: &str) -> Result<Built, BuildError> {
         thread::run(|| {
-            let preprocessed = front::Source::new(source, options, &[])?;
-            let check = || preprocessed.compile().map(|(module, log)| (vec![module], log));
-            Program::build(&self.config, vec![preprocessed.unit.clone()], source, check)
+            let preprocess = || front::Source::new(source, options, &[]);
+            let check = |source: &front::Source| source.compile().map(|(module, log)| (vec![module], log));
+            let cache = self.config.cache.as_ref().filter(|_| source.len() >= LARGE_SOURCE_BYTES);
+            let cache =
+                cache.map(|cache| (cache, Key::of([&b"preprocessed"[..], options.as_bytes(), source])));
+            if let Some(text) = cache.and_then(|(cache, key)| cache.get(key, "preprocessed source")) {
+                let unit = Arc::new(Unit { language: Language::OpenClC, options: options.into(), text });
+                return Program::build(&self.config, vec![unit], source, || check(&preprocess()?));
+            }
+            let preprocessed = preprocess()?;
+            if let Some((cache, key)) = cache.filter(|_| preprocessed.is_self_contained()) {
+                cache.put(key, &preprocessed.unit.text);
+            }
+            Program::build(&self.config, vec![preprocessed.unit.clone()], source, || check(&preprocessed))
         })
     }
 

@@ -35,6 +35,10 @@ impl Source {
         Ok(Self { unit, tokens, options })
     }
 
+    pub fn is_self_contained(&self) -> bool {
+        self.tokens.is_self_contained()
+    }
+
     /// The module and all warnings.
     pub fn compile(&self) -> Result<(Module, String), BuildError> {
         let whole = |log: String| self.tokens.log.clone() + &log;

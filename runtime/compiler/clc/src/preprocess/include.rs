@@ -60,6 +60,7 @@ impl Preprocessor<'_> {
     }
 
     pub(super) fn find_header(&mut self, name: &str) -> Option<Header> {
+        self.sources.sought_header = true;
         let beside = Path::new(&*self.file().path).with_file_name(name);
         let embedded = [beside.as_path(), Path::new(name)].into_iter().map(without_dots).find_map(|wanted| {
             self.headers.iter().position(|(name, _)| without_dots(Path::new(name)) == wanted)

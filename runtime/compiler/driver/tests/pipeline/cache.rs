@@ -53,6 +53,28 @@ fn warnings_come_back_on_a_hit() {
 }
 
 #[test]
+fn a_large_source_follows_its_options_and_headers_too() {
+    let root = tempfile::tempdir().unwrap();
+    let build = |head: &str, base: i32| {
+        let kernel = "kernel void k(global int *out) { *out = BASE + STEP; }";
+        let source = format!("#warning careful\n{head}\n{kernel}{}", " ".repeat(20_000));
+        let options = format!("-DBASE={base} -I \"{}\"", root.path().display());
+        let built = compiler(root.path()).build(source.as_bytes(), &options).unwrap();
+        assert!(built.log.contains("careful"));
+        (run::<1>(&built.binary, "k")[0], built.binary.to_bytes())
+    };
+    let cold = build("#define STEP 1", 10);
+    assert_eq!((cold.0, cache(root.path()).usage().unwrap().entries), (11, 3));
+    assert_eq!(build("#define STEP 1", 10), cold);
+    assert_eq!(build("#define STEP 1", 20).0, 21);
+
+    let optional = "#if __has_include(\"step.h\")\n#include \"step.h\"\n#else\n#define STEP 2\n#endif";
+    assert_eq!(build(optional, 10).0, 12);
+    fs::write(root.path().join("step.h"), "#define STEP 3").unwrap();
+    assert_eq!(build(optional, 10).0, 13);
+}
+
+#[test]
 fn each_damaged_entry_is_rebuilt() {
     let root = with_step(2);
     assert_eq!(count_from(root.path(), 1), [1, 3, 5]);
