@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
+use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 use wait4::{ResUse, Wait4};
 
@@ -72,7 +73,8 @@ impl Runner {
                 bar.set_message(case.name.clone());
                 let outcome = self.run(case).with_context(|| format!("cannot run {}", case.name))?;
                 if outcome.status.is_bad() {
-                    bar.suspend(|| eprintln!("{} {}: {}", outcome.status.name(), case.name, outcome.detail));
+                    let detail = outcome.detail.replace(char::is_control, " ");
+                    bar.suspend(|| eprintln!("{} {}: {detail}", outcome.status.name(), case.name));
                 }
                 journal.append(outcome)?;
                 bar.inc(1);
@@ -91,7 +93,8 @@ impl Runner {
         let path = log_path(&self.out, &case.name);
         let log = File::create(&path)?;
         let start = Instant::now();
-        let child = self.command(case).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
+        let child = self.command(case).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn();
+        let child = child.with_context(|| case.command[0].clone())?;
         let (usage, stopped) = self.supervise(child, &log, start)?;
         let seconds = start.elapsed().as_secs_f64();
         // Ctrl-C reaches the sub-test too, and says nothing about it.
@@ -102,7 +105,7 @@ impl Runner {
             (None, Some(_)) => (Status::Crash, usage.status.to_string()),
             (None, None) => (case.judge)(usage.status.success(), &tail(&path, VERDICT_BYTES)?),
         };
-        if status == Status::Pass {
+        if status == Status::Pass && detail.is_empty() {
             fs::remove_file(&path)?;
         }
         let cpu_seconds = (usage.rusage.utime + usage.rusage.stime).as_secs_f64();
@@ -136,8 +139,24 @@ impl Runner {
             }
             thread::sleep((start.elapsed() / 20).clamp(Duration::from_millis(2), Duration::from_millis(200)));
         };
-        child.kill()?;
+        kill_with_descendants(Pid::from_child(&child));
         Ok((child.wait4()?, Some(verdict)))
+    }
+}
+
+/// A process group would be simpler, but then Ctrl-C, or the end of a CI job, would no longer reach the sub-tests.
+fn kill_with_descendants(root: Pid) {
+    // Errors mean that a process has ended by itself.
+    let mut pending = vec![root];
+    while let Some(process) = pending.pop() {
+        // Stopped, it starts no further children, and reaps none whose id could then be reused.
+        _ = kill_process(process, Signal::STOP);
+        let threads = fs::read_dir(format!("/proc/{}/task", process.as_raw_nonzero()));
+        for thread in threads.into_iter().flatten().flatten() {
+            let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+            pending.extend(children.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)));
+        }
+        _ = kill_process(process, Signal::KILL);
     }
 }
 

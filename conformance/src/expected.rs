@@ -81,6 +81,10 @@ impl Expected {
         self.0.get(name).map(|entry| entry.status)
     }
 
+    pub fn should_pass(&self, name: &str) -> bool {
+        self.status(name) == Some(Status::Pass)
+    }
+
     /// The wanted sub-tests that should pass, but which the suites no longer offer.
     pub fn absent_from(&self, cases: &[Case], wanted: impl Fn(&str) -> bool) -> Vec<String> {
         let offered: HashSet<_> = cases.iter().map(|case| &case.name).collect();
@@ -88,11 +92,11 @@ impl Expected {
         passing.filter(|name| wanted(name) && !offered.contains(name)).cloned().collect()
     }
 
-    /// Prints each difference, and returns whether none is a regression.
-    pub fn compare(&self, outcomes: &[Outcome], vanished: &[String], out: &Path) -> bool {
-        let mut regressions = vanished.len();
-        for name in vanished {
-            println!("regression: {name} should pass, but its suite does not offer it");
+    /// Prints each difference, and returns whether none is a regression. `missing` should pass, but have no result.
+    pub fn compare(&self, outcomes: &[Outcome], missing: &[String], out: &Path) -> bool {
+        let mut regressions = missing.len();
+        for name in missing {
+            println!("regression: {name} should pass, but was not run or is not in its suite");
         }
         for Outcome { name, status, .. } in outcomes {
             let expected = self.status(name);

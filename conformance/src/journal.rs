@@ -1,7 +1,8 @@
 //! The append-only record of results that makes a run resumable.
 //!
 //! Each result is one JSON line, added by one write, so runners may share a folder and an
-//! interruption loses only what was running. The newest line for a sub-test counts.
+//! interruption loses only what was running. The newest line for a sub-test counts. A run
+//! first withdraws the results that it will replace, so that resuming it cannot take them for its own.
 
 use std::collections::HashMap;
 use std::fs::{self, File, OpenOptions};
@@ -20,7 +21,14 @@ struct Line {
     version: u32,
     icd: String,
     #[serde(flatten)]
-    outcome: Outcome,
+    entry: Entry,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Entry {
+    Result(Outcome),
+    Withdrawal { withdrawn: Vec<String> },
 }
 
 pub struct Journal {
@@ -42,18 +50,31 @@ impl Journal {
     }
 
     pub fn append(&self, outcome: Outcome) -> Result<()> {
-        let line = serde_json::to_string(&Line { version: VERSION, icd: self.icd.clone(), outcome })? + "\n";
+        self.write(Entry::Result(outcome))
+    }
+
+    /// Leaves the named sub-tests without a result.
+    pub fn withdraw(&self, names: Vec<String>) -> Result<()> {
+        if names.is_empty() { Ok(()) } else { self.write(Entry::Withdrawal { withdrawn: names }) }
+    }
+
+    fn write(&self, entry: Entry) -> Result<()> {
+        let line = serde_json::to_string(&Line { version: VERSION, icd: self.icd.clone(), entry })? + "\n";
         Ok((&self.file).write_all(line.as_bytes())?)
     }
 
     /// The newest result of each sub-test. A torn line is no result.
     pub fn read(&self) -> Result<HashMap<String, Outcome>> {
         let text = fs::read(&self.path)?;
-        Ok(text
-            .split(|&byte| byte == b'\n')
-            .filter_map(|line| serde_json::from_slice::<Line>(line).ok())
-            .filter(|line| line.version == VERSION && line.icd == self.icd)
-            .map(|line| (line.outcome.name.clone(), line.outcome))
-            .collect())
+        let lines =
+            text.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Line>(line).ok());
+        let mut results = HashMap::new();
+        for line in lines.filter(|line| line.version == VERSION && line.icd == self.icd) {
+            match line.entry {
+                Entry::Result(outcome) => _ = results.insert(outcome.name.clone(), outcome),
+                Entry::Withdrawal { withdrawn } => withdrawn.iter().for_each(|name| _ = results.remove(name)),
+            }
+        }
+        Ok(results)
     }
 }

@@ -15,7 +15,8 @@ mod select;
 mod suites;
 
 use std::fs;
-use std::num::NonZeroUsize;
+use std::io::{self, Write};
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -48,7 +49,7 @@ struct Options {
     jobs: NonZeroUsize,
     /// The time limit of one sub-test
     #[arg(long, value_name = "SECONDS", default_value = "600", help_heading = "Running")]
-    timeout: u32,
+    timeout: NonZeroU32,
     /// Run only the sub-tests that have no result in the output folder yet
     #[arg(long, group = "reuse", help_heading = "Running")]
     resume: bool,
@@ -81,9 +82,11 @@ impl Options {
         path.canonicalize().with_context(|| format!("no ICD at {}; name one with --icd", path.display()))
     }
 
-    fn must_run(&self, recorded: Option<&Outcome>) -> bool {
+    fn must_run(&self, case: &Case, recorded: Option<&Outcome>) -> bool {
         match recorded {
             _ if self.report_only => false,
+            // Such as a wimpy result, which says little about an exhaustive run.
+            Some(outcome) if outcome.command.get(1..) != case.command.get(1..) => true,
             Some(_) if self.resume => false,
             Some(outcome) if self.retry => outcome.status.is_bad(),
             _ => true,
@@ -107,26 +110,39 @@ fn run(options: &Options) -> Result<bool> {
     let Options { sources, selection, out, .. } = options;
     let mut expected = options.expect.as_deref().map(Expected::load).transpose()?.unwrap_or_default();
     let icd = options.icd()?;
-    let runner = Runner::new(&icd, out, Duration::from_secs(options.timeout.into()))?;
+    let runner = Runner::new(&icd, out, Duration::from_secs(options.timeout.get().into()))?;
 
     let mut cases = sources.list(&runner, selection)?;
     cases.retain(|case| selection.matches(&case.name));
     ensure!(!cases.is_empty(), "no sub-test matches");
-    let vanished = expected.absent_from(&cases, |name| sources.covers(name) && selection.matches(name));
+    selection.check_patterns(&cases)?;
+    let mut missing = expected.absent_from(&cases, |name| sources.covers(name) && selection.matches(name));
     let cases = selection.shard(cases);
     if options.list {
-        cases.iter().for_each(|case| println!("{}", case.name));
+        // The reader, such as `head`, may have seen enough.
+        _ = cases.iter().try_for_each(|case| writeln!(io::stdout(), "{}", case.name));
         return Ok(true);
     }
 
     let journal = Journal::open(out, &icd)?;
     let recorded = journal.read()?;
     let pending: Vec<&Case> =
-        cases.iter().filter(|case| options.must_run(recorded.get(&case.name))).collect();
+        cases.iter().filter(|case| options.must_run(case, recorded.get(&case.name))).collect();
+    // A failure stands until it is replaced: --retry takes it up again.
+    let is_stale =
+        |name: &String| recorded.get(name).is_some_and(|old| !options.retry || !old.status.is_bad());
+    journal.withdraw(pending.iter().map(|case| case.name.clone()).filter(is_stale).collect())?;
     runner.run_all(&pending, options.jobs, &journal)?;
 
     let mut recorded = journal.read()?;
+    let not_run = cases.iter().map(|case| &case.name).filter(|name| !recorded.contains_key(*name));
+    missing.extend(not_run.filter(|name| expected.should_pass(name)).cloned());
     let outcomes: Vec<Outcome> = cases.iter().filter_map(|case| recorded.remove(&case.name)).collect();
+    ensure!(
+        !outcomes.is_empty() || cases.is_empty(),
+        "{} holds no result of these sub-tests and this ICD",
+        out.display()
+    );
     fs::write(out.join("results.json"), report::json(&icd, &outcomes)?)?;
     fs::write(out.join("junit.xml"), junit::document(&outcomes, out))?;
     print!("{}", report::table(&cases, &outcomes));
@@ -135,5 +151,5 @@ fn run(options: &Options) -> Result<bool> {
         expected.update(&outcomes);
         expected.save(folder)?;
     }
-    Ok(expected.compare(&outcomes, &vanished, out))
+    Ok(expected.compare(&outcomes, &missing, out))
 }

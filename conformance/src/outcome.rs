@@ -38,7 +38,7 @@ impl Status {
 pub struct Outcome {
     pub name: String,
     pub status: Status,
-    /// One line on why it did not pass.
+    /// One line on why it did not pass, or on what a pass said that it skipped.
     pub detail: String,
     pub seconds: f64,
     pub cpu_seconds: f64,
@@ -56,7 +56,7 @@ pub fn source_of(name: &str) -> &str {
     name.split('/').next().unwrap_or(name)
 }
 
-/// Where the output of a sub-test that did not pass is kept.
+/// Where the output of a sub-test is kept, unless it passed without remark.
 pub fn log_path(out: &Path, name: &str) -> PathBuf {
     out.join("logs").join(format!("{}.log", name.replace([' ', '/'], "_")))
 }

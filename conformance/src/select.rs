@@ -1,5 +1,6 @@
 //! Chooses the sub-tests of a run: by name, then by shard.
 
+use anyhow::{Result, ensure};
 use clap::Args;
 use wildmatch::WildMatch;
 
@@ -44,6 +45,14 @@ impl Selection {
     pub fn matches(&self, name: &str) -> bool {
         (self.include.is_empty() || self.include.iter().any(|pattern| names(pattern, name)))
             && !self.exclude.iter().any(|pattern| names(pattern, name))
+    }
+
+    /// Refuses a pattern that selects none of `cases`, since a mistyped one would leave its tests out unnoticed.
+    pub fn check_patterns(&self, cases: &[Case]) -> Result<()> {
+        for pattern in &self.include {
+            ensure!(cases.iter().any(|case| names(pattern, &case.name)), "no sub-test matches {pattern}");
+        }
+        Ok(())
     }
 
     /// Whether anything in `suite` might match, so that the others need not be listed.

@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
+use std::thread::sleep;
+use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -22,7 +24,7 @@ impl Rig {
         rig
     }
 
-    /// The exit code and standard output.
+    /// The exit code, or -1 after a signal, and standard output.
     fn run(&self, arguments: &str) -> (i32, String) {
         let output = Command::new(env!("CARGO_BIN_EXE_oxalis-conformance"))
             .args("--cts . --cts-list list.csv --icd libmock.so --out out".split(' '))
@@ -30,11 +32,11 @@ impl Rig {
             .current_dir(self.0.path())
             .output()
             .unwrap();
-        (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+        (output.status.code().unwrap_or(-1), String::from_utf8(output.stdout).unwrap())
     }
 
     fn read(&self, file: &str) -> String {
-        fs::read_to_string(self.0.path().join(file)).unwrap()
+        String::from_utf8_lossy(&fs::read(self.0.path().join(file)).unwrap()).into()
     }
 
     fn write(&self, file: &str, text: &str) {
@@ -61,7 +63,7 @@ fn every_ending_is_counted_apart_and_stored_in_the_versioned_forms() {
 
     let junit = rig.read("out/junit.xml");
     assert!(junit.contains(r#"tests="5" failures="1" errors="2" skipped="1""#), "{junit}");
-    assert!(junit.contains("ERROR: got &lt;1&gt; &amp; \u{fffd}"), "{junit}");
+    assert!(junit.contains("ERROR: got &lt;1&gt; &amp; \u{fffd}\n\u{fffd}\u{fffd}]]&gt;"), "{junit}");
     assert!(rig.read("out/logs/cts_mock_wrong.log").contains("libmock.so"));
 }
 
@@ -82,8 +84,58 @@ fn shards_share_out_the_selection() {
     let rig = Rig::new();
     assert_eq!(rig.run("--list --shard 1/2 -x */hangs").1, "cts/mock/crashes\ncts/mock/skips\n");
     assert_eq!(rig.run("--list --shard 2/2 -x */hangs").1, "cts/mock/good\ncts/mock/wrong\n");
-    assert_eq!(rig.run("--shard 3/2").0, 2);
-    assert_eq!(rig.run("cts/other").0, 2);
+}
+
+#[test]
+fn arguments_that_would_test_less_than_was_meant_are_refused() {
+    let rig = Rig::new();
+    for arguments in [
+        "--shard 3/2",
+        "cts/other",
+        "*/good */typo",
+        "*/good --cts-arg other=1",
+        "*/good --timeout 0",
+        "--report-only",
+    ] {
+        assert_eq!(rig.run(arguments).0, 2, "{arguments}");
+    }
+    assert!(!rig.0.path().join("started").exists());
+}
+
+#[test]
+fn the_time_limit_ends_what_a_sub_test_started() {
+    let rig = Rig::new();
+    assert_eq!(rig.run("--timeout 2 */hangs").0, 1);
+    // A process that is dead but not yet reaped has no command line either.
+    let command_line = format!("/proc/{}/cmdline", rig.read("descendant").trim());
+    let has_ended = |_| {
+        sleep(Duration::from_millis(20));
+        fs::read(&command_line).unwrap_or_default().is_empty()
+    };
+    assert!((0..500).any(has_ended));
+}
+
+#[test]
+fn resuming_takes_no_result_from_an_earlier_run_or_another_mode() {
+    let rig = Rig::new();
+    rig.run("*/good */skips");
+    rig.write("interrupt", "");
+    assert_eq!(rig.run("*/good */skips").0, -1);
+    for (arguments, started) in [("", "good\nskips\n"), ("", ""), ("--exhaustive", "good\nskips\n")] {
+        rig.write("started", "");
+        assert_eq!(rig.run(&format!("--resume */good */skips {arguments}")).0, 0);
+        assert_eq!(rig.read("started"), started);
+    }
+}
+
+#[test]
+fn a_report_that_lacks_an_expected_pass_fails() {
+    let rig = Rig::new();
+    rig.write("expected/cts.tsv", &fixture("expected.tsv"));
+    rig.run("*/skips");
+    assert_eq!(rig.run("--report-only --expect expected").0, 1);
+    rig.run("*/good");
+    assert_eq!(rig.run("--report-only --expect expected").0, 0);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use wildmatch::WildMatch;
 
@@ -77,8 +77,15 @@ pub fn list(build: &Path, options: &Options, runner: &Runner, selection: &Select
         None => read(&root.join(QUICK_LIST))? + BEYOND_QUICK,
     };
 
+    let rows: Vec<_> = rows.lines().filter_map(Row::parse).collect();
+    let is_built = rows.iter().any(|row| root.join(row.program).is_file());
+    ensure!(is_built, "--cts: {} holds none of the suites' programs; name the build folder", root.display());
+    for (suite, _) in &options.cts_arg {
+        ensure!(rows.iter().any(|row| row.suite == *suite), "--cts-arg: the test list has no suite {suite}");
+    }
+
     let mut cases = Vec::new();
-    for row in rows.lines().filter_map(Row::parse) {
+    for row in rows {
         let (name, program) = (format!("cts/{}", row.suite), root.join(row.program));
         if !selection.may_match(&name) {
             continue;
@@ -136,9 +143,13 @@ fn judge(success: bool, output: &str) -> (Status, String) {
         };
     };
     let start = lines[..end].iter().rposition(|line| line.strip_suffix("...") == Some(name));
-    match start.and_then(|start| sole_notice(&lines[start + 1..end])) {
+    let body = &lines[start.map_or(end, |start| start + 1)..end];
+    match sole_notice(body) {
         Some(reason) => (Status::Skip, reason.into()),
-        None => (Status::Pass, String::new()),
+        // The output cannot tell whether a part or all was skipped, so the notice is kept for the reader.
+        None => {
+            (Status::Pass, body.iter().copied().find(|line| announces_skip(line)).unwrap_or_default().into())
+        }
     }
 }
 
@@ -179,6 +190,15 @@ mod tests {
         ] {
             assert_eq!(judge(success, output).0, status, "{output}");
         }
+    }
+
+    #[test]
+    fn a_pass_keeps_its_notice_of_what_it_skipped() {
+        assert_eq!(
+            judge(true, "abs...\nint ok\nSkipping half\nabs passed"),
+            (Status::Pass, "Skipping half".into())
+        );
+        assert_eq!(judge(true, "Skipping GL\nabs...\nint ok\nabs passed"), (Status::Pass, String::new()));
     }
 
     #[test]
