@@ -76,6 +76,22 @@ fn a_rebuild_follows_its_options_and_waits_for_kernels_to_go() {
 }
 
 #[test]
+fn variables_of_every_address_space_get_the_strictest_alignment() {
+    let source = "#define ALIGNED __attribute__((aligned(32768)))
+        constant char first = 1, table[3] ALIGNED = {1};
+        global char shared[3] ALIGNED;
+        kernel void k(global int *x) {
+            local char group[3] ALIGNED;
+            char own[3] ALIGNED;
+            volatile size_t addresses = (size_t)table | (size_t)shared | (size_t)group | (size_t)own;
+            *x = first + addresses % 32768;
+        }";
+    // They live at once, so that each has memory of its own.
+    let programs = [(); 4].map(|()| context().build(source, "-cl-std=CL3.0").unwrap());
+    assert_eq!(programs.each_ref().map(|program| result_of(program, "k")), [1; 4]);
+}
+
+#[test]
 fn the_build_callback_runs_after_success_and_after_failure() {
     unsafe extern "C" fn built(program: cl_program, mailbox: Handle) {
         let program = std::mem::ManuallyDrop::new(unsafe { Program::from_raw(program) });

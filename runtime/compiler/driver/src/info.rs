@@ -8,7 +8,7 @@ use crate::link::error_at;
 use crate::reach::Reach;
 
 /// The most private memory of one work-item.
-pub const MAX_PRIVATE_BYTES: u64 = 62_000_000;
+pub const MAX_PRIVATE_BYTES: u64 = 64 << 20;
 
 /// Work-items that meet at barriers all hold their private memory at once; this bounds a group's.
 const MAX_GROUP_PRIVATE_BYTES: u64 = 1 << 30;

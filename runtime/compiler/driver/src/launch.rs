@@ -16,6 +16,9 @@ use crate::codegen::Code;
 /// A thread keeps scratch memory up to this size between launches.
 const KEPT_SCRATCH_BYTES: usize = 64 << 20;
 
+/// Scratch memory begins with the local variables of any kernel, so it has the strictest alignment they can ask for.
+const SCRATCH_ALIGN: usize = oxalis_clc::limits::ALIGNMENT as usize;
+
 thread_local! {
     static SCRATCH: Cell<Option<Aligned>> = const { Cell::new(None) };
 }
@@ -253,7 +256,7 @@ impl Launch {
         let bytes = arena_start + arenas.max().unwrap_or(0) as usize;
         // The thread's storage is gone when this runs from an exit handler.
         let kept = SCRATCH.try_with(Cell::take).ok().flatten().filter(|scratch| scratch.len() >= bytes);
-        let scratch = kept.map_or_else(|| Aligned::new(bytes), Ok)?;
+        let scratch = kept.map_or_else(|| Aligned::new(bytes, SCRATCH_ALIGN), Ok)?;
         let [local, arena, end] = [0, arena_start, bytes].map(|offset| scratch.as_ptr().wrapping_add(offset));
         let result = oxalis_host::space::with_scratch(local..end, arena, || work(local, arena));
         if scratch.len() <= KEPT_SCRATCH_BYTES {

@@ -31,6 +31,7 @@ struct Summary {
     log: String,
     kernels: Vec<KernelInfo>,
     data_bytes: usize,
+    data_align: usize,
     global_variable_bytes: u64,
     /// Offsets in the data, with the bytes that start there.
     initial: Vec<(usize, Vec<u8>)>,
@@ -113,12 +114,14 @@ impl Summary {
             log,
             kernels,
             data_bytes: 0,
+            data_align: 1,
             global_variable_bytes,
             initial: Vec::new(),
             pointers: Vec::new(),
         };
         for global in module.globals.values().filter(|global| global.space != Space::Local) {
             summary.data_bytes = summary.data_bytes.max((global.offset + global.size) as usize);
+            summary.data_align = summary.data_align.max(global.align as usize);
             summary.initial.push((global.offset as usize, global.init.to_vec()));
             summary.pointers.extend(global.relocations.iter().map(|pointer| {
                 let target = module.globals[pointer.target].offset as i64;
@@ -129,7 +132,7 @@ impl Summary {
     }
 
     fn load_data(&self) -> Result<Aligned, BuildError> {
-        let mut data = Aligned::new(self.data_bytes).map_err(BuildError::resources)?;
+        let mut data = Aligned::new(self.data_bytes, self.data_align).map_err(BuildError::resources)?;
         let base = data.as_ptr() as u64;
         let mut write =
             |at: usize, bytes: &[u8]| data.as_mut_slice()[at..][..bytes.len()].copy_from_slice(bytes);

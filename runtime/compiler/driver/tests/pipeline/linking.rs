@@ -54,6 +54,18 @@ fn link_options_are_checked() {
 }
 
 #[test]
+fn private_memory_can_be_used_up_to_the_documented_limit() {
+    // The kernel's parameter and `last` are private too.
+    let source = "kernel void k(global int *o) {
+        char bytes[(64 << 20) - 64];
+        int last = sizeof(bytes) - 1;
+        bytes[*o] = 3, bytes[*o + last] = 4;
+        *o = bytes[o[0] * 2] + bytes[last];
+    }";
+    assert_eq!(run(&compiler().build(source.as_bytes(), "").unwrap().binary, "k"), [7]);
+}
+
+#[test]
 fn limits_are_raised_at_link_time() {
     let half = MAX_PRIVATE_BYTES / 2 + 1;
     let private = format!(
