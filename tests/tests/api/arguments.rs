@@ -17,6 +17,21 @@ fn structs_and_three_component_vectors_arrive_whole() {
     assert_eq!(out, [1, 2, 3, 4, 5, 6, 7, 8]);
 }
 
+#[test]
+fn packed_overaligned_and_large_structs_arrive_whole() {
+    let source = "typedef struct __attribute__((packed)) { char tag; int value; } Packed;
+        typedef struct __attribute__((aligned(256))) { int value; } Aligned;
+        typedef struct { int values[512]; } Large;
+        kernel void unpack(global int *out, Packed packed, Aligned aligned, char gap, Large large) {
+            int i = get_global_id(0);
+            large.values[511] += i;
+            out[i] = packed.value + aligned.value + (size_t)&aligned % 256 + gap + large.values[511];
+        }";
+    let (mut out, large) = ([0; 20], std::array::from_fn::<i32, 512, _>(|at| at as i32));
+    run(source, 20, [output(&mut out), value([9u8, 1, 0, 0, 0]), value([20; 64]), value(3i8), value(large)]);
+    assert_eq!(out, std::array::from_fn(|item| 535 + item as i32), "each work-item changes its own copy");
+}
+
 const EVERY_KIND: &str = "kernel void all(global const int *restrict in, constant float4 *table,
     local volatile uint *scratch, write_only image2d_t picture, sampler_t sampler, int3 count) {}";
 

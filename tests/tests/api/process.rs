@@ -107,3 +107,24 @@ fn exit_with_work_in_flight_is_clean() {
         });
     }
 }
+
+#[test]
+fn wide_vectors_printed_just_before_exit_reach_standard_output() {
+    let name = "process::wide_vectors_printed_just_before_exit_reach_standard_output";
+    let printed = alone_with(name, &[], || {
+        // The parent is given standard error.
+        unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) };
+        let source = r#"kernel void k(void) {
+            long16 ramp = (long16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+            printf("%c %v16ld %.1v16lf %.0v8hlf %d\n", 'x', ramp << 40, convert_double16(ramp) / 2,
+                convert_float8(ramp.odd), 7);
+        }"#;
+        oxalis_tests::run(source, 1, []);
+        std::process::exit(0);
+    });
+    let list = |count: i64, item: fn(i64) -> String| (0..count).map(item).collect::<Vec<_>>().join(",");
+    let longs = list(16, |i| (i << 40).to_string());
+    let doubles = list(16, |i| format!("{:.1}", i as f64 / 2.0));
+    let floats = list(8, |i| (2 * i + 1).to_string());
+    assert_eq!(printed.unwrap(), format!("x {longs} {doubles} {floats} 7\n"));
+}

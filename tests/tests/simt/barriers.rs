@@ -99,3 +99,18 @@ fn private_arrays_keep_their_values_and_alignment() {
         each(values, |me, x| x + me + x % 5 + before[me as usize] * (me % 5));
     });
 }
+
+#[test]
+fn private_vectors_and_structs_keep_their_values_and_alignment() {
+    let body = "struct { uchar tag; ulong16 wide; uint3 three; } items[2];
+                uint3 three = (uint3)(me, x, group);
+                for (uint i = 0; i < n / 2; i++) items[i].tag = i, items[i].wide = x + i, items[i].three = three;
+                pass(x);
+                x += items[me % 2].wide.sf + items[x % 2].tag + items[x % 2].three.x + three.z;
+                x += (size_t)&items[me % 2].wide % 128";
+    check(body, |group, values| {
+        let before = values.to_vec();
+        values.rotate_left(1);
+        each(values, |me, x| x + before[me as usize] + me % 2 + x % 2 + me + group);
+    });
+}
