@@ -145,3 +145,15 @@ pub fn run<'a>(source: &str, range: impl Into<NdRange>, args: impl IntoIterator<
     let built = build(source, "");
     built.run(&built.0.info_text(sys::CL_PROGRAM_KERNEL_NAMES).expect("the kernel's name"), range, args);
 }
+
+/// The extension function of this name.
+///
+/// # Safety
+/// `F` is the function's pointer type.
+pub unsafe fn extension<F>(name: &std::ffi::CStr) -> F {
+    // SAFETY: the name ends with NUL.
+    let address = unsafe { oxalis::clGetExtensionFunctionAddress(name.as_ptr()) };
+    assert!(!address.is_null(), "{name:?}");
+    // SAFETY: the caller vouches for the type.
+    unsafe { std::mem::transmute_copy(&address) }
+}

@@ -5,7 +5,7 @@ use crate::boundary::{
     Code, Handle, List, Properties, Ref, Reply, Result, UserData, ensure, entry_points, object, publish,
     required,
 };
-use crate::command_buffer::CommandBuffer;
+use crate::command_buffer::{CommandBuffer, MutableCommand};
 use crate::device::{self, Device};
 use crate::device_queue::DeviceQueue;
 use crate::{event::Event, kernel::Kernel, memory::Memory, program::Program, queue::Queue, sampler::Sampler};
@@ -38,6 +38,7 @@ pub fn owner_of(handle: Handle) -> Option<oxalis_core::Context> {
         .or_else(|| Some(Ref::<Queue>::find(handle)?.context.clone()))
         .or_else(|| Some(Ref::<DeviceQueue>::find(handle)?.context.clone()))
         .or_else(|| Some(Ref::<CommandBuffer>::find(handle)?.queue.context.clone()))
+        .or_else(|| Some(Ref::<MutableCommand>::find(handle)?.kernel.program.context.clone()))
         .or_else(|| Some(Ref::<Memory>::find(handle)?.context.clone()))
         .or_else(|| Some(Ref::<Sampler>::find(handle)?.context.clone()))
         .or_else(|| Some(Ref::<Program>::find(handle)?.context.clone()))

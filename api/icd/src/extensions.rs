@@ -9,6 +9,7 @@ use oxalis_core::compiler;
 const OF_API: &[&str] = &[
     "cl_khr_icd",
     "cl_khr_command_buffer",
+    "cl_khr_command_buffer_mutable_dispatch",
     "cl_khr_create_command_queue",
     "cl_khr_device_uuid",
     "cl_khr_expect_assume",
@@ -21,8 +22,11 @@ const OF_API: &[&str] = &[
 ];
 
 /// The extensions whose version is not 1.0.0.
-const VERSIONS: &[(&str, cl_version)] =
-    &[("cl_khr_command_buffer", version(0, 9) | 8), ("cl_khr_integer_dot_product", version(2, 0))];
+const VERSIONS: &[(&str, cl_version)] = &[
+    ("cl_khr_command_buffer", version(0, 9) | 8),
+    ("cl_khr_command_buffer_mutable_dispatch", version(0, 9) | 5),
+    ("cl_khr_integer_dot_product", version(2, 0)),
+];
 
 /// What the platform reports, and each of its devices.
 pub fn all() -> Vec<&'static str> {

@@ -41,52 +41,8 @@ entry_points!(
         arg_size: usize,
         arg_value: *const c_void,
     ) -> Result<()> {
-        let (kernel, index) = (&kernel.core, arg_index as usize);
-        let handle = || -> Result<Handle> {
-            let fits = arg_size == size_of::<Handle>();
-            ensure!(fits, InvalidArgSize, "arg_size is {arg_size}, but argument {index} takes a handle");
-            // SAFETY: the application passes NULL or `arg_size` bytes.
-            let read = || unsafe { arg_value.cast::<Handle>().read_unaligned() };
-            Ok(if arg_value.is_null() { null_mut() } else { read() })
-        };
-        match kernel.arg_class(index)? {
-            ArgClass::Value => {
-                ensure!(
-                    !arg_value.is_null(),
-                    InvalidArgValue,
-                    "arg_value is NULL, but argument {index} takes a value"
-                );
-                ensure!(
-                    arg_size <= isize::MAX as usize,
-                    InvalidArgSize,
-                    "arg_size {arg_size} is not the size of a type"
-                );
-                // SAFETY: the application passes `arg_size` bytes.
-                kernel.set_arg(index, Arg::Value(unsafe { slice(arg_value.cast(), arg_size, "arg_value") }?))
-            }
-            ArgClass::Local => {
-                ensure!(
-                    arg_value.is_null(),
-                    InvalidArgValue,
-                    "arg_value must be NULL for the local argument {index}"
-                );
-                kernel.set_arg(index, Arg::Local(arg_size))
-            }
-            ArgClass::Memory => {
-                let memory = Some(handle()?).filter(|handle| !handle.is_null());
-                let memory =
-                    memory.map(|handle| Ref::<Memory>::get(handle, "the object at arg_value")).transpose()?;
-                kernel.set_arg(index, Arg::Memory(memory.as_ref().map(|memory| &memory.core)))
-            }
-            ArgClass::Queue => match Ref::<DeviceQueue>::find(handle()?) {
-                Some(queue) => kernel.set_arg(index, Arg::Queue(&queue.core)),
-                None => bail!(InvalidDeviceQueue, "the object at arg_value is not an on-device queue"),
-            },
-            ArgClass::Sampler => {
-                let sampler = Ref::<Sampler>::get(handle()?, "the object at arg_value")?;
-                kernel.set_arg(index, Arg::Sampler(&sampler.core))
-            }
-        }
+        // SAFETY: the application passes NULL or `arg_size` bytes.
+        unsafe { set_arg(&kernel.core, arg_index, arg_size, arg_value) }
     }
 
     fn clGetKernelInfo(kernel: Ref<Kernel>, param_name: u32, reply: Reply) -> Result<()> {
@@ -120,6 +76,63 @@ entry_points!(
         }
     }
 );
+
+/// # Safety
+/// `arg_value` is NULL or points at `arg_size` bytes.
+#[inline]
+pub unsafe fn set_arg(
+    kernel: &oxalis_core::Kernel,
+    arg_index: u32,
+    arg_size: usize,
+    arg_value: *const c_void,
+) -> Result<()> {
+    let index = arg_index as usize;
+    let handle = || -> Result<Handle> {
+        let fits = arg_size == size_of::<Handle>();
+        ensure!(fits, InvalidArgSize, "arg_size is {arg_size}, but argument {index} takes a handle");
+        // SAFETY: the caller passes NULL or `arg_size` bytes.
+        let read = || unsafe { arg_value.cast::<Handle>().read_unaligned() };
+        Ok(if arg_value.is_null() { null_mut() } else { read() })
+    };
+    match kernel.arg_class(index)? {
+        ArgClass::Value => {
+            ensure!(
+                !arg_value.is_null(),
+                InvalidArgValue,
+                "arg_value is NULL, but argument {index} takes a value"
+            );
+            ensure!(
+                arg_size <= isize::MAX as usize,
+                InvalidArgSize,
+                "arg_size {arg_size} is not the size of a type"
+            );
+            // SAFETY: the caller passes `arg_size` bytes.
+            kernel.set_arg(index, Arg::Value(unsafe { slice(arg_value.cast(), arg_size, "arg_value") }?))
+        }
+        ArgClass::Local => {
+            ensure!(
+                arg_value.is_null(),
+                InvalidArgValue,
+                "arg_value must be NULL for the local argument {index}"
+            );
+            kernel.set_arg(index, Arg::Local(arg_size))
+        }
+        ArgClass::Memory => {
+            let memory = Some(handle()?).filter(|handle| !handle.is_null());
+            let memory =
+                memory.map(|handle| Ref::<Memory>::get(handle, "the object at arg_value")).transpose()?;
+            kernel.set_arg(index, Arg::Memory(memory.as_ref().map(|memory| &memory.core)))
+        }
+        ArgClass::Queue => match Ref::<DeviceQueue>::find(handle()?) {
+            Some(queue) => kernel.set_arg(index, Arg::Queue(&queue.core)),
+            None => bail!(InvalidDeviceQueue, "the object at arg_value is not an on-device queue"),
+        },
+        ArgClass::Sampler => {
+            let sampler = Ref::<Sampler>::get(handle()?, "the object at arg_value")?;
+            kernel.set_arg(index, Arg::Sampler(&sampler.core))
+        }
+    }
+}
 
 fn address_qualifier(kind: ArgKind) -> cl_kernel_arg_address_qualifier {
     match kind {

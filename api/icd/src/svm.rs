@@ -31,30 +31,31 @@ entry_points!(
         kernel.core.set_arg(arg_index as usize, Arg::Pointer(arg_value.cast_mut().cast()))
     }
 
-    /// Kernels can reach all of the host's memory without being told, so the values are checked and not kept.
     fn clSetKernelExecInfo(
         kernel: Ref<Kernel>,
         param_name: u32,
         param_value_size: usize,
         param_value: *const c_void,
     ) -> Result<()> {
-        let (fits, expected) = match param_name {
-            CL_KERNEL_EXEC_INFO_SVM_PTRS => {
-                (param_value_size.is_multiple_of(size_of::<Handle>()), "pointers")
-            }
-            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
-                (param_value_size == size_of::<cl_bool>(), "a cl_bool")
-            }
-            _ => bail!(InvalidValue, "param_name {param_name:#x} is not a kind of execution information"),
-        };
-        ensure!(
-            fits,
-            InvalidValue,
-            "param_value_size is {param_value_size}, but param_name takes {expected}"
-        );
-        let present = param_value_size == 0 || !param_value.is_null();
-        ensure!(present, InvalidValue, "param_value is NULL, but param_value_size is {param_value_size}");
-        kernel.program.context.core.declare_svm_use();
-        Ok(())
+        set_exec_info(&kernel.core, param_name, param_value_size, param_value)
     }
 );
+
+/// Kernels can reach all of the host's memory without being told, so the values are checked and not kept.
+pub fn set_exec_info(
+    kernel: &oxalis_core::Kernel,
+    param_name: u32,
+    param_value_size: usize,
+    param_value: *const c_void,
+) -> Result<()> {
+    let (fits, expected) = match param_name {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS => (param_value_size.is_multiple_of(size_of::<Handle>()), "pointers"),
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => (param_value_size == size_of::<cl_bool>(), "a cl_bool"),
+        _ => bail!(InvalidValue, "param_name {param_name:#x} is not a kind of execution information"),
+    };
+    ensure!(fits, InvalidValue, "param_value_size is {param_value_size}, but param_name takes {expected}");
+    let present = param_value_size == 0 || !param_value.is_null();
+    ensure!(present, InvalidValue, "param_value is NULL, but param_value_size is {param_value_size}");
+    kernel.program().context().declare_svm_use();
+    Ok(())
+}

@@ -142,4 +142,5 @@ codes! {
     PlatformNotFoundKhr = -1001 "CL_PLATFORM_NOT_FOUND_KHR",
     InvalidCommandBufferKhr = -1138 "CL_INVALID_COMMAND_BUFFER_KHR",
     InvalidSyncPointWaitListKhr = -1139 "CL_INVALID_SYNC_POINT_WAIT_LIST_KHR",
+    InvalidMutableCommandKhr = -1141 "CL_INVALID_MUTABLE_COMMAND_KHR",
 }

@@ -5,8 +5,10 @@
     reason = "each block is a launch or an OpenCL call with the arguments beside it"
 )]
 
+mod command_buffer_calls;
 mod command_buffers;
 mod device_enqueue;
-mod entry_points;
+mod device_queue_handles;
+mod dispatch_updates;
 mod observers;
 mod rig;

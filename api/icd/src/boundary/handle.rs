@@ -42,6 +42,7 @@ pub enum Kind {
     Queue,
     DeviceQueue,
     CommandBuffer,
+    MutableCommand,
     Memory,
     Sampler,
     Program,
@@ -144,6 +145,14 @@ impl<T: Object> Slot<T> {
         unsafe { &*(reused.unwrap_or_else(Self::grow) as *const Self) }
     }
 
+    fn filled(object: T, counts: u64) -> &'static Self {
+        let slot = Self::claim();
+        // SAFETY: the slot is ours alone until its counts leave zero.
+        unsafe { slot.object.get().write(MaybeUninit::new(object)) };
+        slot.counts.store(counts, Release);
+        slot
+    }
+
     /// Initialises the pool's next slot. The caller holds the lock.
     fn grow() -> usize {
         for (index, chunk) in POOLS[T::KIND as usize].iter().enumerate() {
@@ -197,14 +206,15 @@ unsafe impl<T: Object> Sync for Ref<T> {}
 
 /// Gives `object` a handle, of which the application holds the one reference.
 pub fn publish<T: Object>(object: T) -> Handle {
-    let slot = Slot::<T>::claim();
-    // SAFETY: the slot is ours alone until its counts leave zero.
-    unsafe { slot.object.get().write(MaybeUninit::new(object)) };
-    slot.counts.store(REFERENCE, Release);
-    std::ptr::from_ref(slot) as Handle
+    std::ptr::from_ref(Slot::filled(object, REFERENCE)) as Handle
 }
 
 impl<T: Object> Ref<T> {
+    /// Gives `object` a handle to which the application has no reference: it lasts as long as its holders.
+    pub fn new(object: T) -> Self {
+        Self(Slot::filled(object, HOLD))
+    }
+
     /// The live object of this kind that `handle` stands for.
     pub fn find(handle: Handle) -> Option<Self> {
         let slot = Slot::at(handle as usize)?;

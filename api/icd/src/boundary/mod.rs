@@ -8,5 +8,5 @@ pub mod reply;
 pub(crate) use entry::entry_points;
 pub(crate) use handle::{Handle, Ref, object, publish};
 pub(crate) use oxalis_core::{Code, Error, Result, bail, ensure};
-pub(crate) use parameter::{List, Out, Properties, UserData, bitfield, required, slice};
+pub(crate) use parameter::{List, Out, Properties, UserData, bitfield, counted, required, slice};
 pub(crate) use reply::{Listing, Reply};

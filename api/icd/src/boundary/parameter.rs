@@ -102,6 +102,20 @@ pub unsafe fn slice<'a, T>(items: *const T, count: usize, name: &str) -> Result<
     Ok(unsafe { std::slice::from_raw_parts(items, count) })
 }
 
+/// As [`slice`], for an array that must be NULL exactly when it has no items, or else is the error `code`.
+///
+/// # Safety
+/// As for [`slice`].
+#[inline]
+pub unsafe fn counted<'a, T>(items: *const T, count: u32, name: &str, code: Code) -> Result<&'a [T]> {
+    match (count, items.is_null()) {
+        (0, false) => Err(Error::new(code, format!("{name} is not NULL, but its count is zero"))),
+        (1.., true) => Err(Error::new(code, format!("{name} is NULL, but its count is {count}"))),
+        // SAFETY: the caller vouches for the memory.
+        _ => unsafe { slice(items, count as usize, name) },
+    }
+}
+
 /// The bit-field called `name`, which must have no unknown bit.
 pub fn bitfield<F: bitflags::Flags<Bits = u64>>(bits: u64, name: &str) -> Result<F> {
     let unknown = bits & !F::all().bits();
@@ -164,14 +178,8 @@ impl List<'_> {
     /// # Safety
     /// `items` is NULL or points at `count` handles.
     pub unsafe fn new(count: u32, items: *const Handle, name: &'static str, code: Code) -> Result<Self> {
-        if count == 0 && !items.is_null() {
-            return Err(Error::new(code, format!("{name} is not NULL, but its count is zero")));
-        }
-        if count != 0 && items.is_null() {
-            return Err(Error::new(code, format!("{name} is NULL, but its count is {count}")));
-        }
         // SAFETY: the caller vouches for the memory.
-        Ok(Self { handles: unsafe { slice(items, count as usize, name) }?, name })
+        Ok(Self { handles: unsafe { counted(items, count, name, code) }?, name })
     }
 }
 

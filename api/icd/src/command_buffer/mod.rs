@@ -1,19 +1,30 @@
-//! `cl_khr_command_buffer`: the object, and its replay. `record` has the commands.
+//! `cl_khr_command_buffer`: the object, and its replay. `record` has the commands, and `mutable` the launches.
 
+mod mutable;
 mod record;
 
 use crate::boundary::{
     Code, Handle, List, Properties, Ref, Reply, Result, bitfield, ensure, entry_points, object, publish,
 };
-use crate::enqueue::Events;
+use crate::enqueue::*;
 use crate::queue::Queue;
+use mutable::*;
+pub use mutable::{Fields, MutableCommand};
 use opencl_sys::*;
-use record::*;
+use parking_lot::Mutex;
+pub use record::*;
+
+/// `opencl-sys` 0.6 has this name with a wrong value.
+const CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR: cl_command_buffer_properties_khr = 0x12B7;
 
 pub struct CommandBuffer {
     core: oxalis_core::CommandBuffer,
     pub queue: Ref<Queue>,
     properties: Vec<cl_command_buffer_properties_khr>,
+    is_mutable: bool,
+    asserts: Asserts,
+    /// Keeps the handles of its commands valid.
+    commands: Mutex<Vec<Ref<MutableCommand>>>,
 }
 
 object!(
@@ -41,15 +52,23 @@ entry_points!(
         properties: Properties<cl_command_buffer_properties_khr>,
     ) -> Result<cl_command_buffer_khr> {
         let queue = only_queue(&queues)?;
-        let [flags] = properties.values([CL_COMMAND_BUFFER_FLAGS_KHR], Code::InvalidValue)?;
+        let known = [CL_COMMAND_BUFFER_FLAGS_KHR, CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR];
+        let [flags, asserts] = properties.values(known, Code::InvalidValue)?;
         let flags: Flags = bitfield(flags.unwrap_or(0), "CL_COMMAND_BUFFER_FLAGS_KHR")?;
+        let asserts = bitfield(asserts.unwrap_or(0), "CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR")?;
         ensure!(
-            Flags::SIMULTANEOUS_USE.contains(flags),
+            !flags.contains(Flags::DEVICE_SIDE_SYNC),
             InvalidProperty,
-            "CL_COMMAND_BUFFER_FLAGS_KHR asks for a mutable or multi-device buffer, which the device does not support"
+            "CL_COMMAND_BUFFER_FLAGS_KHR asks for a multi-device buffer, which the device does not support"
         );
-        let core = oxalis_core::CommandBuffer::new(&queue.core);
-        Ok(publish(CommandBuffer { core, queue, properties: properties.0.to_vec() }))
+        Ok(publish(CommandBuffer {
+            core: oxalis_core::CommandBuffer::new(&queue.core),
+            queue,
+            properties: properties.0.to_vec(),
+            is_mutable: flags.contains(Flags::MUTABLE),
+            asserts,
+            commands: Mutex::default(),
+        }))
     }
 
     fn clFinalizeCommandBufferKHR(command_buffer: Ref<CommandBuffer>) -> Result<()> {
@@ -75,9 +94,10 @@ entry_points!(
             CL_COMMAND_BUFFER_QUEUES_KHR => reply.handle(command_buffer.queue.handle()),
             CL_COMMAND_BUFFER_NUM_QUEUES_KHR => reply.uint(1),
             CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR => reply.uint(command_buffer.references()),
-            CL_COMMAND_BUFFER_STATE_KHR => reply.uint(match command_buffer.core.is_finalized() {
-                true => CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR,
-                false => CL_COMMAND_BUFFER_STATE_RECORDING_KHR,
+            CL_COMMAND_BUFFER_STATE_KHR => reply.uint(match &command_buffer.core {
+                core if core.is_executable() => CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR,
+                core if core.is_finalized() => CL_COMMAND_BUFFER_STATE_FINALIZED_KHR,
+                _ => CL_COMMAND_BUFFER_STATE_RECORDING_KHR,
             }),
             CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => reply.list(&command_buffer.properties),
             CL_COMMAND_BUFFER_CONTEXT_KHR => reply.handle(command_buffer.queue.context.handle()),
@@ -107,8 +127,10 @@ pub fn function(name: &[u8]) -> Option<Handle> {
         clEnqueueCommandBufferKHR,
         clFinalizeCommandBufferKHR,
         clGetCommandBufferInfoKHR,
+        clGetMutableCommandInfoKHR,
         clReleaseCommandBufferKHR,
         clRetainCommandBufferKHR,
+        clUpdateMutableCommandsKHR,
     ];
     functions.into_iter().find_map(|(known, function)| (known.as_bytes() == name).then_some(function))
 }

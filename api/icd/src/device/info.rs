@@ -3,6 +3,7 @@
 use super::Device;
 use crate::boundary::reply::name_version;
 use crate::boundary::{Ref, Reply, Result, entry_points};
+use crate::command_buffer::Fields;
 use crate::extensions;
 use crate::platform::{self, version};
 use opencl_sys::*;
@@ -189,6 +190,7 @@ entry_points!(
                     | CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR
                     | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
             ),
+            CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => reply.ulong(Fields::all().bits()),
             CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => reply.ulong(0),
             CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR
             | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => reply.ulong(QUEUE_PROPERTIES),

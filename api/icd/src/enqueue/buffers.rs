@@ -2,6 +2,7 @@
 
 use super::{Events, Source, Target};
 use crate::boundary::{Handle, Ref, Result, bitfield, ensure, entry_points, slice};
+use crate::command_buffer::{Destination, SyncPoints, recordable};
 use crate::memory::Memory;
 use crate::queue::Queue;
 use oxalis_core::Rect;
@@ -84,54 +85,6 @@ entry_points!(
         })
     }
 
-    fn clEnqueueCopyBuffer(
-        command_queue: Ref<Queue>,
-        src_buffer: Ref<Memory>,
-        dst_buffer: Ref<Memory>,
-        src_offset: usize,
-        dst_offset: usize,
-        size: usize,
-        events: Events,
-    ) -> Result<()> {
-        events.enqueue(command_queue, |command| {
-            command.copy_buffer(&src_buffer.core, &dst_buffer.core, src_offset, dst_offset, size)
-        })
-    }
-
-    fn clEnqueueCopyBufferRect(
-        command_queue: Ref<Queue>,
-        src_buffer: Ref<Memory>,
-        dst_buffer: Ref<Memory>,
-        src_origin: [usize; 3],
-        dst_origin: [usize; 3],
-        region: [usize; 3],
-        src_row_pitch: usize,
-        src_slice_pitch: usize,
-        dst_row_pitch: usize,
-        dst_slice_pitch: usize,
-        events: Events,
-    ) -> Result<()> {
-        let from = Rect { origin: src_origin, row_pitch: src_row_pitch, slice_pitch: src_slice_pitch };
-        let to = Rect { origin: dst_origin, row_pitch: dst_row_pitch, slice_pitch: dst_slice_pitch };
-        events.enqueue(command_queue, |command| {
-            command.copy_buffer_rect(&src_buffer.core, &dst_buffer.core, from, to, region)
-        })
-    }
-
-    fn clEnqueueFillBuffer(
-        command_queue: Ref<Queue>,
-        buffer: Ref<Memory>,
-        pattern: Source,
-        pattern_size: usize,
-        offset: usize,
-        size: usize,
-        events: Events,
-    ) -> Result<()> {
-        // SAFETY: the application passes a pattern of that size.
-        let pattern = unsafe { fill_pattern(pattern, pattern_size) }?;
-        events.enqueue(command_queue, |command| command.fill_buffer(&buffer.core, pattern, offset, size))
-    }
-
     fn clEnqueueMapBuffer(
         command_queue: Ref<Queue>,
         buffer: Ref<Memory>,
@@ -146,6 +99,52 @@ entry_points!(
             command.blocking(blocking).map_buffer(&buffer.core, flags, offset, size)
         })?;
         Ok(mapping.pointer.cast())
+    }
+);
+
+recordable!(
+    #[recorded_by(clCommandCopyBufferKHR)]
+    fn clEnqueueCopyBuffer(
+        command: Enqueue,
+        src_buffer: Ref<Memory>,
+        dst_buffer: Ref<Memory>,
+        src_offset: usize,
+        dst_offset: usize,
+        size: usize,
+    ) {
+        command.copy_buffer(&src_buffer.core, &dst_buffer.core, src_offset, dst_offset, size)
+    }
+
+    #[recorded_by(clCommandCopyBufferRectKHR)]
+    fn clEnqueueCopyBufferRect(
+        command: Enqueue,
+        src_buffer: Ref<Memory>,
+        dst_buffer: Ref<Memory>,
+        src_origin: [usize; 3],
+        dst_origin: [usize; 3],
+        region: [usize; 3],
+        src_row_pitch: usize,
+        src_slice_pitch: usize,
+        dst_row_pitch: usize,
+        dst_slice_pitch: usize,
+    ) {
+        let from = Rect { origin: src_origin, row_pitch: src_row_pitch, slice_pitch: src_slice_pitch };
+        let to = Rect { origin: dst_origin, row_pitch: dst_row_pitch, slice_pitch: dst_slice_pitch };
+        command.copy_buffer_rect(&src_buffer.core, &dst_buffer.core, from, to, region)
+    }
+
+    #[recorded_by(clCommandFillBufferKHR)]
+    fn clEnqueueFillBuffer(
+        command: Enqueue,
+        buffer: Ref<Memory>,
+        pattern: Source,
+        pattern_size: usize,
+        offset: usize,
+        size: usize,
+    ) {
+        // SAFETY: the application passes a pattern of that size.
+        let pattern = unsafe { fill_pattern(pattern, pattern_size) }?;
+        command.fill_buffer(&buffer.core, pattern, offset, size)
     }
 );
 

@@ -2,6 +2,7 @@
 
 use super::{Events, Source, Target};
 use crate::boundary::{Handle, Out, Ref, Result, bitfield, entry_points};
+use crate::command_buffer::{Destination, SyncPoints, recordable};
 use crate::memory::Memory;
 use crate::queue::Queue;
 
@@ -40,61 +41,6 @@ entry_points!(
         })
     }
 
-    fn clEnqueueCopyImage(
-        command_queue: Ref<Queue>,
-        src_image: Ref<Memory>,
-        dst_image: Ref<Memory>,
-        src_origin: [usize; 3],
-        dst_origin: [usize; 3],
-        region: [usize; 3],
-        events: Events,
-    ) -> Result<()> {
-        events.enqueue(command_queue, |command| {
-            command.copy_image(&src_image.core, &dst_image.core, src_origin, dst_origin, region)
-        })
-    }
-
-    fn clEnqueueCopyImageToBuffer(
-        command_queue: Ref<Queue>,
-        src_image: Ref<Memory>,
-        dst_buffer: Ref<Memory>,
-        src_origin: [usize; 3],
-        region: [usize; 3],
-        dst_offset: usize,
-        events: Events,
-    ) -> Result<()> {
-        events.enqueue(command_queue, |command| {
-            command.copy_image_to_buffer(&src_image.core, &dst_buffer.core, src_origin, region, dst_offset)
-        })
-    }
-
-    fn clEnqueueCopyBufferToImage(
-        command_queue: Ref<Queue>,
-        src_buffer: Ref<Memory>,
-        dst_image: Ref<Memory>,
-        src_offset: usize,
-        dst_origin: [usize; 3],
-        region: [usize; 3],
-        events: Events,
-    ) -> Result<()> {
-        events.enqueue(command_queue, |command| {
-            command.copy_buffer_to_image(&src_buffer.core, &dst_image.core, src_offset, dst_origin, region)
-        })
-    }
-
-    fn clEnqueueFillImage(
-        command_queue: Ref<Queue>,
-        image: Ref<Memory>,
-        fill_color: Source,
-        origin: [usize; 3],
-        region: [usize; 3],
-        events: Events,
-    ) -> Result<()> {
-        // SAFETY: the application passes a colour for the image.
-        let color = unsafe { fill_color_of(&image, fill_color) };
-        events.enqueue(command_queue, |command| command.fill_image(&image.core, color, origin, region))
-    }
-
     fn clEnqueueMapImage(
         command_queue: Ref<Queue>,
         image: Ref<Memory>,
@@ -117,6 +63,57 @@ entry_points!(
         image_row_pitch.set(mapping.row_pitch);
         image_slice_pitch.set(mapping.slice_pitch);
         Ok(mapping.pointer.cast())
+    }
+);
+
+recordable!(
+    #[recorded_by(clCommandCopyImageKHR)]
+    fn clEnqueueCopyImage(
+        command: Enqueue,
+        src_image: Ref<Memory>,
+        dst_image: Ref<Memory>,
+        src_origin: [usize; 3],
+        dst_origin: [usize; 3],
+        region: [usize; 3],
+    ) {
+        command.copy_image(&src_image.core, &dst_image.core, src_origin, dst_origin, region)
+    }
+
+    #[recorded_by(clCommandCopyImageToBufferKHR)]
+    fn clEnqueueCopyImageToBuffer(
+        command: Enqueue,
+        src_image: Ref<Memory>,
+        dst_buffer: Ref<Memory>,
+        src_origin: [usize; 3],
+        region: [usize; 3],
+        dst_offset: usize,
+    ) {
+        command.copy_image_to_buffer(&src_image.core, &dst_buffer.core, src_origin, region, dst_offset)
+    }
+
+    #[recorded_by(clCommandCopyBufferToImageKHR)]
+    fn clEnqueueCopyBufferToImage(
+        command: Enqueue,
+        src_buffer: Ref<Memory>,
+        dst_image: Ref<Memory>,
+        src_offset: usize,
+        dst_origin: [usize; 3],
+        region: [usize; 3],
+    ) {
+        command.copy_buffer_to_image(&src_buffer.core, &dst_image.core, src_offset, dst_origin, region)
+    }
+
+    #[recorded_by(clCommandFillImageKHR)]
+    fn clEnqueueFillImage(
+        command: Enqueue,
+        image: Ref<Memory>,
+        fill_color: Source,
+        origin: [usize; 3],
+        region: [usize; 3],
+    ) {
+        // SAFETY: the application passes a colour for the image.
+        let color = unsafe { fill_color_of(&image, fill_color) };
+        command.fill_image(&image.core, color, origin, region)
     }
 );
 

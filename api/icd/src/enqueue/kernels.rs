@@ -77,13 +77,18 @@ pub unsafe fn work_size(
 ) -> Result<WorkSize> {
     let dimensions = work_dim as usize;
     ensure!((1..=3).contains(&dimensions), InvalidWorkDimension, "work_dim is {work_dim}, not 1, 2 or 3");
-    let sizes = |start: *const usize| {
-        // SAFETY: the caller vouches for the entries.
-        let size = |axis| if axis < dimensions { unsafe { start.add(axis).read() } } else { 0 };
-        (!start.is_null()).then(|| std::array::from_fn(size))
-    };
-    let (offset, global) = (sizes(offset).unwrap_or_default(), sizes(global).unwrap_or_default());
-    Ok(WorkSize { dimensions, offset, global, local: sizes(local) })
+    // SAFETY: the caller vouches for the entries.
+    let [offset, global, local] = [offset, global, local].map(|start| unsafe { sizes(start, dimensions) });
+    Ok(WorkSize { dimensions, offset: offset.unwrap_or_default(), global: global.unwrap_or_default(), local })
+}
+
+/// # Safety
+/// `start` is NULL or has `dimensions` entries.
+#[inline]
+pub unsafe fn sizes(start: *const usize, dimensions: usize) -> Option<[usize; 3]> {
+    // SAFETY: the caller vouches for the entries.
+    let size = |axis| if axis < dimensions { unsafe { start.add(axis).read() } } else { 0 };
+    (!start.is_null()).then(|| std::array::from_fn(size))
 }
 
 fn buffer_or_null(list: &List, index: usize) -> Result<Option<oxalis_core::Memory>> {

@@ -7,6 +7,7 @@ mod svm;
 
 use crate::boundary::parameter::parameters;
 use crate::boundary::{Code, Handle, List, Out, Ref, Result, bitfield, ensure, entry_points, publish};
+use crate::command_buffer::{Destination, SyncPoints, recordable};
 use crate::event::{self, Event};
 use crate::memory::Memory;
 use crate::queue::Queue;
@@ -86,10 +87,6 @@ entry_points!(
         events.enqueue(command_queue, |command| command.marker())
     }
 
-    fn clEnqueueBarrierWithWaitList(command_queue: Ref<Queue>, events: Events) -> Result<()> {
-        events.enqueue(command_queue, |command| command.barrier())
-    }
-
     fn clEnqueueMarker(command_queue: Ref<Queue>, event: Out<cl_event>) -> Result<()> {
         event.require("event")?;
         event.set(publish(Event::Command(command_queue.core.enqueue().marker()?, command_queue.clone())));
@@ -129,6 +126,13 @@ entry_points!(
             mem_objects.some_objects::<Memory>()?.iter().map(|object| object.core.clone()).collect();
         bitfield::<MigrationFlags>(flags, "flags")?;
         events.enqueue(command_queue, |command| command.migrate(&objects))
+    }
+);
+
+recordable!(
+    #[recorded_by(clCommandBarrierWithWaitListKHR)]
+    fn clEnqueueBarrierWithWaitList(command: Enqueue) {
+        command.barrier()
     }
 );
 

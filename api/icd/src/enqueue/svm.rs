@@ -2,6 +2,7 @@
 
 use super::{Events, MigrationFlags, Source};
 use crate::boundary::{Code, Handle, List, Ref, Result, UserData, bitfield, entry_points, slice};
+use crate::command_buffer::{Destination, SyncPoints, recordable};
 use crate::queue::Queue;
 use opencl_sys::cl_command_queue;
 use std::ffi::c_void;
@@ -19,21 +20,6 @@ entry_points!(
         events.enqueue(command_queue, |command| unsafe {
             command.blocking(blocking).svm_copy(dst_ptr.cast(), src_ptr.cast(), size)
         })
-    }
-
-    fn clEnqueueSVMMemFill(
-        command_queue: Ref<Queue>,
-        svm_ptr: Handle,
-        pattern: Source,
-        pattern_size: usize,
-        size: usize,
-        events: Events,
-    ) -> Result<()> {
-        // SAFETY: the application passes a pattern of that size, and lends the region until the command has ended.
-        unsafe {
-            let pattern = super::fill_pattern(pattern, pattern_size)?;
-            events.enqueue(command_queue, |command| command.svm_fill(svm_ptr.cast(), pattern, size))
-        }
     }
 
     fn clEnqueueSVMMap(
@@ -95,5 +81,22 @@ entry_points!(
                 free(queue.handle(), num_svm_pointers, addresses.as_mut_ptr().cast(), user_data.pointer())
             })
         })
+    }
+);
+
+recordable!(
+    #[recorded_by(clCommandSVMMemFillKHR)]
+    fn clEnqueueSVMMemFill(
+        command: Enqueue,
+        svm_ptr: Handle,
+        pattern: Source,
+        pattern_size: usize,
+        size: usize,
+    ) {
+        // SAFETY: the application passes a pattern of that size, and lends the region to every run of the command.
+        unsafe {
+            let pattern = super::fill_pattern(pattern, pattern_size)?;
+            command.svm_fill(svm_ptr.cast(), pattern, size)
+        }
     }
 );

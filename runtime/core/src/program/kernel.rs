@@ -165,6 +165,11 @@ impl Kernel {
         local_bytes(self.info(), &self.0.args.lock())
     }
 
+    /// Whether every argument has been set.
+    pub fn has_all_args(&self) -> bool {
+        !self.0.args.lock().iter().any(|arg| matches!(arg, Bound::Unset))
+    }
+
     /// What kind of argument the parameter at `index` takes.
     pub fn arg_class(&self, index: usize) -> Result<ArgClass> {
         Ok(match self.parameter(index)?.kind {

@@ -42,6 +42,18 @@ impl WorkSize {
         Self { local: Some(padded(&local, 1)), ..self }
     }
 
+    /// The number of work-groups, if the local size is given.
+    pub fn groups(&self) -> Option<usize> {
+        let mut sides = self.global.iter().zip(self.local?).take(self.dimensions);
+        sides.try_fold(1, |groups: usize, (global, local)| groups.checked_mul(global.div_ceil(local.max(1))))
+    }
+
+    /// Whether all work-groups have one size.
+    pub(crate) fn is_uniform(&self) -> bool {
+        let mut sides = self.global.iter().zip(self.local.unwrap_or([1; 3])).take(self.dimensions);
+        sides.all(|(global, local)| global.is_multiple_of(local))
+    }
+
     pub(super) fn check(&self, kernel: &KernelInfo) -> Result<NdRange> {
         let dimensions = self.dimensions;
         ensure!(
@@ -165,17 +177,22 @@ impl Work for KernelWork {
 impl Kernel {
     /// The local size that a launch on `queue` would have, with the arguments as they are set now.
     pub fn suggested_local_size(&self, queue: &Queue, size: &WorkSize) -> Result<[usize; 3]> {
-        let (context, device) = (self.program().context(), queue.device());
-        ensure!(context == queue.context(), InvalidContext, "kernel is not of the queue's context");
-        let code = &self.compiled_for(device)?.code;
-        live_objects(context, code.info(), &self.0.args.lock())?;
-        let range = WorkSize { local: None, ..*size }.check(code.info())?;
+        let range = self.range_on(queue, &WorkSize { local: None, ..*size })?;
+        let code = &self.compiled_for(queue.device())?.code;
+        live_objects(queue.context(), code.info(), &self.0.args.lock())?;
         ensure!(
             !range.global.contains(&0),
             InvalidGlobalWorkSize,
             "global_work_size is NULL or has a side of zero"
         );
-        Ok(code.local_size(&range, device.compute_units() as usize))
+        Ok(code.local_size(&range, queue.device().compute_units() as usize))
+    }
+
+    /// Checks all of a launch on `queue` but its arguments.
+    pub(crate) fn range_on(&self, queue: &Queue, size: &WorkSize) -> Result<NdRange> {
+        let is_at_home = self.program().context() == queue.context();
+        ensure!(is_at_home, InvalidContext, "kernel is not of the queue's context");
+        size.check(self.compiled_for(queue.device())?.code.info())
     }
 
     /// Checks a launch, captures the arguments and generates code if there is none yet. An empty one has no work.

@@ -15,7 +15,7 @@ mod svm;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-pub use command_buffer::{CommandBuffer, SyncPoint};
+pub use command_buffer::{CommandBuffer, Dispatch, SyncPoint, Update};
 pub use device::DeviceQueue;
 pub(crate) use device::DeviceQueues;
 pub use enqueue::Enqueue;

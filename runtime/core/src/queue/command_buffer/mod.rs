@@ -1,14 +1,17 @@
 //! Command buffers: commands that are checked and prepared once, and enqueued as one any number of times.
 //!
 //! Recording goes through the same [`Enqueue`] methods as enqueueing, and so has the same rules. It keeps the work
-//! that they would have handed over. Nothing changes after finalising, so any number of replays may run at once.
+//! that they would have handed over. A replay runs a *script*, which never changes, so any number may run at once.
+//! An update replaces commands, and the next replay makes a new script.
 
 mod replay;
+mod update;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use replay::Script;
+pub use update::{Dispatch, Update};
 
 use super::{Enqueue, Queue};
 use crate::observe::Subject;
@@ -44,13 +47,17 @@ by_identity!(CommandBuffer);
 
 struct Inner {
     queue: Queue,
-    /// `None` once the buffer is finalised.
-    recording: Mutex<Option<Recording>>,
-    script: OnceLock<Arc<Script>>,
+    recording: Mutex<Recording>,
 }
 
+#[derive(Default)]
 struct Recording {
-    commands: Vec<Recorded>,
+    commands: Vec<Arc<Recorded>>,
+    is_finalized: bool,
+    /// How many of the commands lack arguments.
+    incomplete: usize,
+    /// `None` until the commands, as they are now, are replayed.
+    script: Option<Arc<Script>>,
     is_out_of_order: bool,
     /// Whatever follows these follows every command so far.
     open: Vec<usize>,
@@ -63,10 +70,30 @@ struct Recorded {
     subject: Subject,
     /// A kernel with its arguments, if its work can run only once and so is made anew for each replay.
     relaunch: Option<(Kernel, WorkSize)>,
+    /// Present if the command can be updated.
+    dispatch: Option<Dispatch>,
+    lacks_arguments: bool,
     /// The indices of its sync points.
     wait_list: Vec<usize>,
     /// The indices of the commands that queue order puts before it.
     ahead: Vec<usize>,
+}
+
+impl Recorded {
+    /// A command that waits for nothing and cannot be updated.
+    fn new(command: CommandType, work: Option<Box<dyn Work>>, subject: Subject) -> Self {
+        let (wait_list, ahead) = (Vec::new(), Vec::new());
+        Self {
+            command,
+            work,
+            subject,
+            relaunch: None,
+            dispatch: None,
+            lacks_arguments: false,
+            wait_list,
+            ahead,
+        }
+    }
 }
 
 /// Takes the place of the queue for one command.
@@ -88,8 +115,8 @@ impl Recorder {
     ) -> Result<Event> {
         ensure!(RECORDABLE.contains(&command), InvalidOperation, "{} cannot be recorded", command.name());
         ensure!(is_plain, InvalidOperation, "a recorded command can neither block nor wait for events");
-        let (relaunch, wait_list, ahead) = (self.relaunch.lock().take(), Vec::new(), Vec::new());
-        *self.recorded.lock() = Some(Recorded { command, work, subject, relaunch, wait_list, ahead });
+        let relaunch = self.relaunch.lock().take();
+        *self.recorded.lock() = Some(Recorded { relaunch, ..Recorded::new(command, work, subject) });
         Ok(Event::of_recording(command))
     }
 }
@@ -97,13 +124,8 @@ impl Recorder {
 impl CommandBuffer {
     /// An empty buffer for the device of `queue`. Its commands are in order if the queue is.
     pub fn new(queue: &Queue) -> Self {
-        let is_out_of_order = queue.0.lane.is_out_of_order();
-        let recording = Recording { commands: Vec::new(), is_out_of_order, open: Vec::new(), barrier: None };
-        Self(Arc::new(Inner {
-            queue: queue.clone(),
-            recording: Mutex::new(Some(recording)),
-            script: OnceLock::new(),
-        }))
+        let recording = Recording { is_out_of_order: queue.0.lane.is_out_of_order(), ..Recording::default() };
+        Self(Arc::new(Inner { queue: queue.clone(), recording: Mutex::new(recording) }))
     }
 
     /// The queue that it was made for.
@@ -120,34 +142,61 @@ impl CommandBuffer {
         wait_list: &[SyncPoint],
         name: impl FnOnce(Enqueue<'_>) -> Result<Event>,
     ) -> Result<SyncPoint> {
+        self.append(wait_list, || self.capture(name))
+    }
+
+    fn append(&self, wait_list: &[SyncPoint], make: impl FnOnce() -> Result<Recorded>) -> Result<SyncPoint> {
         let wait_list = self.while_recording(|recording| recording.resolve(wait_list))?;
+        let recorded = Recorded { wait_list, ..make()? };
+        self.while_recording(|recording| recording.append(recorded))
+    }
+
+    /// Checks and prepares the command that `name` names.
+    fn capture(&self, name: impl FnOnce(Enqueue<'_>) -> Result<Event>) -> Result<Recorded> {
         let recorder = Recorder::default();
         name(Enqueue::recording(&self.0.queue, &recorder))?;
         let Some(recorded) = recorder.recorded.into_inner() else {
             bail!(InvalidOperation, "no command was named")
         };
-        self.while_recording(|recording| recording.append(Recorded { wait_list, ..recorded }))
+        Ok(recorded)
     }
 
     fn while_recording<T>(&self, action: impl FnOnce(&mut Recording) -> Result<T>) -> Result<T> {
-        match &mut *self.0.recording.lock() {
-            Some(recording) => action(recording),
-            None => bail!(InvalidOperation, "command_buffer has been finalised"),
-        }
+        let mut recording = self.0.recording.lock();
+        ensure!(!recording.is_finalized, InvalidOperation, "command_buffer has been finalised");
+        action(&mut recording)
     }
 
-    /// Ends the recording, so that the buffer can be enqueued.
+    /// Ends the recording, so that the buffer can be updated and enqueued.
     pub fn finalize(&self) -> Result<()> {
-        let Some(Recording { commands, is_out_of_order, .. }) = self.0.recording.lock().take() else {
-            bail!(InvalidOperation, "command_buffer has been finalised already");
-        };
-        self.0.script.get_or_init(|| Arc::new(Script::new(commands, is_out_of_order, &self.0.queue.0.lane)));
-        Ok(())
+        self.while_recording(|recording| {
+            recording.is_finalized = true;
+            Ok(())
+        })
     }
 
     /// Whether the recording has ended.
     pub fn is_finalized(&self) -> bool {
-        self.0.script.get().is_some()
+        self.0.recording.lock().is_finalized
+    }
+
+    /// Whether the recording has ended and every kernel has its arguments, so that the buffer can be enqueued.
+    pub fn is_executable(&self) -> bool {
+        let recording = self.0.recording.lock();
+        recording.is_finalized && recording.incomplete == 0
+    }
+
+    fn script(&self) -> Result<Arc<Script>> {
+        let Recording { commands, is_finalized, incomplete, script, is_out_of_order, .. } =
+            &mut *self.0.recording.lock();
+        ensure!(*is_finalized, InvalidOperation, "command_buffer has not been finalised");
+        ensure!(
+            *incomplete == 0,
+            InvalidOperation,
+            "{incomplete} of command_buffer's launches lack arguments"
+        );
+        let new = || Arc::new(Script::new(commands.clone(), *is_out_of_order, &self.0.queue.0.lane));
+        Ok(script.get_or_insert_with(new).clone())
     }
 }
 
@@ -174,7 +223,8 @@ impl Recording {
         if is_barrier {
             self.barrier = Some(index);
         }
-        self.commands.push(recorded);
+        self.incomplete += usize::from(recorded.lacks_arguments);
+        self.commands.push(Arc::new(recorded));
         Ok(SyncPoint(number))
     }
 }
@@ -182,9 +232,7 @@ impl Recording {
 impl Enqueue<'_> {
     /// Replays a finalised buffer as one command. The queue need only have the buffer's context and device.
     pub fn command_buffer(self, buffer: &CommandBuffer) -> Result<Event> {
-        let Some(script) = buffer.0.script.get() else {
-            bail!(InvalidOperation, "command_buffer has not been finalised");
-        };
+        let script = buffer.script()?;
         self.check([("command_buffer", buffer.queue().context())])?;
         ensure!(
             self.queue.device() == buffer.queue().device(),

@@ -19,7 +19,7 @@ use crate::scheduler::{self, Children, Lane, Outcome, Work};
 use crate::{Event, Result, shake};
 
 pub(super) struct Script {
-    commands: Vec<Recorded>,
+    commands: Vec<Arc<Recorded>>,
     batches: Vec<Batch>,
     /// Each command as a batch of its own.
     singles: Vec<Batch>,
@@ -34,7 +34,7 @@ struct Batch {
 }
 
 impl Script {
-    pub(super) fn new(commands: Vec<Recorded>, is_out_of_order: bool, lane: &Lane) -> Self {
+    pub(super) fn new(commands: Vec<Arc<Recorded>>, is_out_of_order: bool, lane: &Lane) -> Self {
         let suits_one_thread = |work: &dyn Work| {
             if is_out_of_order { scheduler::is_brief_work(work) } else { !scheduler::is_shared(work, lane) }
         };
@@ -81,13 +81,16 @@ impl Script {
 }
 
 /// Puts each run of commands that `joins` accepts into one batch. The order of recording satisfies every dependency.
-fn batch(commands: &[Recorded], joins: impl Fn(&Recorded) -> bool) -> Vec<Batch> {
+fn batch(commands: &[Arc<Recorded>], joins: impl Fn(&Recorded) -> bool) -> Vec<Batch> {
     let (mut batches, mut batch_of) = (Vec::new(), Vec::with_capacity(commands.len()));
     for run in commands.chunk_by(|before, after| joins(before) && joins(after)) {
         let start = batch_of.len();
         let earlier = |edges: fn(&Recorded) -> &Vec<usize>| {
-            let mut indices: Vec<usize> =
-                run.iter().flat_map(edges).filter_map(|&to| batch_of.get(to).copied()).collect();
+            let mut indices: Vec<usize> = run
+                .iter()
+                .flat_map(|command| edges(command))
+                .filter_map(|&to| batch_of.get(to).copied())
+                .collect();
             indices.sort_unstable();
             indices.dedup();
             indices
