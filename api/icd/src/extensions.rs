@@ -8,6 +8,7 @@ use oxalis_core::compiler;
 /// The extensions of the API. The compiler has those of the language.
 const OF_API: &[&str] = &[
     "cl_khr_icd",
+    "cl_ext_buffer_device_address",
     "cl_khr_command_buffer",
     "cl_khr_command_buffer_mutable_dispatch",
     "cl_khr_create_command_queue",
@@ -23,6 +24,7 @@ const OF_API: &[&str] = &[
 
 /// The extensions whose version is not 1.0.0.
 const VERSIONS: &[(&str, cl_version)] = &[
+    ("cl_ext_buffer_device_address", version(1, 0) | 2),
     ("cl_khr_command_buffer", version(0, 9) | 8),
     ("cl_khr_command_buffer_mutable_dispatch", version(0, 9) | 5),
     ("cl_khr_integer_dot_product", version(2, 0)),
@@ -51,6 +53,7 @@ pub fn function(name: &[u8]) -> Option<Handle> {
         b"clGetKernelSuggestedLocalWorkSizeKHR" => {
             crate::work_groups::clGetKernelSuggestedLocalWorkSize as Handle
         }
+        b"clSetKernelArgDevicePointerEXT" => crate::svm::clSetKernelArgDevicePointerEXT as Handle,
         _ => return crate::command_buffer::function(name),
     })
 }

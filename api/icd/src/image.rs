@@ -5,7 +5,7 @@ use crate::boundary::{
     publish,
 };
 use crate::context::Context;
-use crate::memory::{Memory, checked_properties};
+use crate::memory::Memory;
 use opencl_sys::*;
 use oxalis_core::{ImageDesc, ImageFormat, ImageKind};
 
@@ -30,7 +30,8 @@ entry_points!(
         image_desc: Option<&cl_image_desc>,
         host_ptr: Handle,
     ) -> Result<cl_mem> {
-        let (properties, format) = (checked_properties(properties)?, checked_format(image_format)?);
+        let [] = properties.values([], Code::InvalidProperty)?;
+        let (properties, format) = (properties.0.to_vec(), checked_format(image_format)?);
         // SAFETY: the application vouches for `host_ptr`.
         unsafe { create(context, properties, flags, format, checked_desc(image_desc)?, host_ptr) }
     }

@@ -17,9 +17,13 @@ pub struct Memory {
 
 object!(Memory, cl_mem, InvalidMemObject, clRetainMemObject, clReleaseMemObject(memobj));
 
-/// Checks a list of memory properties, of which core OpenCL defines none.
-pub fn checked_properties(properties: Properties<cl_mem_properties>) -> Result<Vec<cl_mem_properties>> {
-    properties.values([], Code::InvalidProperty).map(|[]| properties.0.to_vec())
+impl Memory {
+    /// Whether the buffer, or the one that it is part of, was made with `CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT`.
+    fn has_device_address(&self) -> bool {
+        let whole = self.parent.as_deref().unwrap_or(self);
+        let is_asked = whole.properties.starts_with(&[CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_TRUE.into()]);
+        is_asked && self.core.image_info().is_none()
+    }
 }
 
 entry_points!(
@@ -35,8 +39,15 @@ entry_points!(
         size: usize,
         host_ptr: Handle,
     ) -> Result<cl_mem> {
+        let [address] = properties.values([CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT], Code::InvalidProperty)?;
+        let is_boolean = address.is_none_or(|value| value <= CL_TRUE.into());
+        ensure!(
+            is_boolean,
+            InvalidProperty,
+            "CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT is neither CL_TRUE nor CL_FALSE"
+        );
         // SAFETY: the application vouches for `host_ptr`.
-        unsafe { create(context, checked_properties(properties)?, flags, size, host_ptr) }
+        unsafe { create(context, properties.0.to_vec(), flags, size, host_ptr) }
     }
 
     fn clCreateSubBuffer(
@@ -76,6 +87,14 @@ entry_points!(
             CL_MEM_OFFSET => reply.size(memory.offset()),
             CL_MEM_USES_SVM_POINTER => reply.boolean(memory.uses_svm_pointer()),
             CL_MEM_PROPERTIES => reply.list(&memobj.properties),
+            CL_MEM_DEVICE_ADDRESS_EXT => {
+                ensure!(
+                    memobj.has_device_address(),
+                    InvalidOperation,
+                    "memobj is not a buffer made with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT"
+                );
+                reply.list(&vec![memory.as_ptr().expose_provenance() as u64; memobj.context.devices.len()])
+            }
             _ => reply.unknown(param_name),
         }
     }
@@ -102,5 +121,9 @@ unsafe fn create(
     let flags = bitfield(flags, "flags")?;
     // SAFETY: the caller vouches for `host_ptr`.
     let core = unsafe { oxalis_core::Memory::buffer_with_host(&context.core, flags, size, host_ptr.cast()) }?;
-    Ok(publish(Memory { core, parent: None, context, properties }))
+    let buffer = Memory { core, parent: None, context, properties };
+    if buffer.has_device_address() {
+        buffer.core.expose();
+    }
+    Ok(publish(buffer))
 }

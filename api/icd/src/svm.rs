@@ -1,4 +1,4 @@
-//! Allocating shared virtual memory, and passing it to kernels.
+//! Allocating shared virtual memory, and passing addresses to kernels.
 
 use crate::boundary::entry::guard;
 use crate::boundary::{Handle, Ref, Result, bail, bitfield, ensure, entry_points};
@@ -6,6 +6,7 @@ use crate::context::Context;
 use crate::kernel::Kernel;
 use opencl_sys::*;
 use oxalis_core::Arg;
+use oxalis_core::compiler::ArgKind;
 use std::ffi::c_void;
 
 /// Has no `errcode_ret`, so only the log and the context's callback are told why it gives NULL.
@@ -31,6 +32,14 @@ entry_points!(
         kernel.core.set_arg(arg_index as usize, Arg::Pointer(arg_value.cast_mut().cast()))
     }
 
+    fn clSetKernelArgDevicePointerEXT(kernel: Ref<Kernel>, arg_index: u32, arg_value: u64) -> Result<()> {
+        let (kernel, index) = (&kernel.core, arg_index as usize);
+        let is_global =
+            kernel.info().signature.args.get(index).is_some_and(|arg| arg.kind == ArgKind::Global);
+        ensure!(is_global, InvalidArgIndex, "argument {index} is not a pointer to global memory");
+        kernel.set_arg(index, Arg::Pointer(std::ptr::with_exposed_provenance_mut(arg_value as usize)))
+    }
+
     fn clSetKernelExecInfo(
         kernel: Ref<Kernel>,
         param_name: u32,
@@ -49,7 +58,9 @@ pub fn set_exec_info(
     param_value: *const c_void,
 ) -> Result<()> {
     let (fits, expected) = match param_name {
-        CL_KERNEL_EXEC_INFO_SVM_PTRS => (param_value_size.is_multiple_of(size_of::<Handle>()), "pointers"),
+        CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
+            (param_value_size.is_multiple_of(size_of::<Handle>()), "pointers")
+        }
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => (param_value_size == size_of::<cl_bool>(), "a cl_bool"),
         _ => bail!(InvalidValue, "param_name {param_name:#x} is not a kind of execution information"),
     };

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
-use crate::memory::SharedMemory;
+use crate::memory::{Exposed, SharedMemory};
 use crate::queue::DeviceQueues;
 use crate::shared::Destructors;
 use crate::{Device, Result, ensure};
@@ -30,6 +30,7 @@ struct Inner {
     devices: Vec<Device>,
     notify: Option<Notify>,
     shared_memory: SharedMemory,
+    exposed: Exposed,
     device_queues: DeviceQueues,
     destructors: Destructors,
 }
@@ -55,8 +56,8 @@ impl Context {
             }
         }
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        let (shared_memory, device_queues, destructors) = Default::default();
-        Ok(Self(Arc::new(Inner { id, devices, notify, shared_memory, device_queues, destructors })))
+        let (shared_memory, exposed, device_queues, destructors) = Default::default();
+        Ok(Self(Arc::new(Inner { id, devices, notify, shared_memory, exposed, device_queues, destructors })))
     }
 
     /// The number by which the report knows this context, counting from 1.
@@ -79,6 +80,10 @@ impl Context {
         if let Some(notify) = &self.0.notify {
             notify(message);
         }
+    }
+
+    pub(crate) fn exposed(&self) -> &Exposed {
+        &self.0.exposed
     }
 
     pub(crate) fn shared_memory(&self) -> &SharedMemory {

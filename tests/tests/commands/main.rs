@@ -1,4 +1,4 @@
-//! Tests of the commands that start other commands: command buffers and device-side enqueue.
+//! Tests of command buffers, device-side enqueue, and launches on device addresses.
 
 #![allow(
     clippy::undocumented_unsafe_blocks,
@@ -7,6 +7,7 @@
 
 mod command_buffer_calls;
 mod command_buffers;
+mod device_addresses;
 mod device_enqueue;
 mod device_queue_handles;
 mod dispatch_updates;

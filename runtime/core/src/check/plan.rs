@@ -104,9 +104,7 @@ impl Plan {
     }
 
     pub(crate) fn calls_host_code(&self, buffers: &[Memory]) {
-        for (shadow, buffer) in buffers.iter().filter_map(|buffer| Some((buffer.shadow()?, buffer))) {
-            shadow.initialise(&Ranges::from_iter([buffer.addresses()]));
-        }
+        buffers.iter().for_each(Memory::assume_initialised);
         self.steps.lock().push(Step::Native);
     }
 

@@ -15,6 +15,7 @@ use super::findings::Finding;
 use super::order::{Place, Tick};
 use super::ranges::{GrowingSet, Ranges};
 use super::{Actor, Classes, is_on};
+use crate::Memory;
 use crate::memory::{Address, Block};
 use crate::process::PerProcess;
 
@@ -235,5 +236,14 @@ impl Shadow {
         finding
             .with("commands", [&mapped.actor, actor])
             .report(format!("mapped {} {:?}", actor.name, access.through));
+    }
+}
+
+impl Memory {
+    /// Counts every byte as written, for an object that something may write unseen.
+    pub(crate) fn assume_initialised(&self) {
+        if let Some(shadow) = self.shadow() {
+            shadow.initialise(&Ranges::from_iter([self.addresses()]));
+        }
     }
 }

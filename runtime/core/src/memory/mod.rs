@@ -4,6 +4,7 @@
 //! made with `USE_HOST_PTR` is the host's own bytes. A command keeps its objects alive until its work is done.
 
 mod block;
+mod exposed;
 mod flags;
 mod image;
 mod mapping;
@@ -16,6 +17,7 @@ use std::sync::{Arc, Weak};
 
 pub(crate) use block::Block;
 pub use block::Rect;
+pub(crate) use exposed::Exposed;
 pub use flags::{MapFlags, MemFlags};
 pub use image::{ImageDesc, ImageFormat, ImageInfo, ImageKind};
 pub(crate) use mapping::MappedRegion;
@@ -111,6 +113,10 @@ pub(crate) struct WeakMemory(Weak<Inner>);
 impl WeakMemory {
     pub(crate) fn upgrade(&self) -> Option<Memory> {
         self.0.upgrade().map(Memory)
+    }
+
+    fn is_dead(&self) -> bool {
+        self.0.strong_count() == 0
     }
 }
 

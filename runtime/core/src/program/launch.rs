@@ -279,7 +279,7 @@ fn live_objects(context: &Context, kernel: &KernelInfo, args: &[Bound]) -> Resul
                     bail!(InvalidKernelArgs, "argument {index} of kernel {} has been released", kernel.name)
                 }
             },
-            Bound::Pointer(address) => objects.push(context.allocation_at(address.0)),
+            Bound::Pointer(address) => objects.push(context.object_at(address.0)),
             _ => {}
         }
     }
