@@ -22,16 +22,24 @@ pub fn list(folder: &Path) -> Result<Vec<Case>> {
 }
 
 fn judge(success: bool, output: &str) -> (Status, String) {
-    // Each precision ends with lines such as `36 test(s) passed`, wrapped in colour codes.
-    let any = |what: &str| {
-        let counts = output.lines().filter_map(|line| line.split_once(what)).map(|(before, _)| before);
-        counts.filter_map(|text| text.rsplit(|c: char| !c.is_ascii_digit()).next()).any(|count| count != "0")
-    };
-    match (success && !any(" test(s) failed"), any(" test(s) passed")) {
-        (true, true) => (Status::Pass, String::new()),
-        (true, false) => (Status::Skip, "no test ran".into()),
-        (false, _) => failure(output),
+    // The output of each precision begins with its routine's name.
+    let routines =
+        || output.split("Starting tests for the '").skip(1).filter_map(|text| text.split_once('\''));
+    let failed: Vec<_> =
+        routines().filter(|(_, text)| counts_any(text, "failed")).map(|(name, _)| name).collect();
+    match (success, &failed[..]) {
+        (_, [_, ..]) => (Status::Fail, format!("tests of {} failed", failed.join(", "))),
+        (true, []) if routines().any(|(_, text)| counts_any(text, "passed")) => (Status::Pass, String::new()),
+        (true, []) => (Status::Skip, "no test ran".into()),
+        (false, []) => failure(output),
     }
+}
+
+/// Whether a line such as `36 test(s) passed`, wrapped in colour codes, has a count above zero.
+fn counts_any(text: &str, verdict: &str) -> bool {
+    let words = format!(" test(s) {verdict}");
+    let counts = text.lines().filter_map(|line| line.split_once(&words)).map(|(before, _)| before);
+    counts.filter_map(|text| text.rsplit(|c: char| !c.is_ascii_digit()).next()).any(|count| count != "0")
 }
 
 #[cfg(test)]
@@ -40,8 +48,15 @@ mod tests {
 
     #[test]
     fn the_counts_decide() {
-        assert_eq!(judge(true, "   30 test(s) passed\n   0 test(s) failed\n").0, Status::Pass);
-        assert_eq!(judge(true, "   0 test(s) passed\n   0 test(s) failed\n").0, Status::Skip);
-        assert_eq!(judge(true, "   3 test(s) passed\n   \x1b[31m10 test(s) failed\x1b[0m\n").0, Status::Fail);
+        let part = |name, passed, failed| {
+            format!(
+                "* Starting tests for the '{name}' routine.\n {passed} test(s) passed\n\x1b[31m {failed} test(s) failed\n"
+            )
+        };
+        assert_eq!(judge(true, &part("SDOT", 30, 0)).0, Status::Pass);
+        assert_eq!(judge(true, &part("SDOT", 0, 0)).0, Status::Skip);
+        assert_eq!(judge(false, &part("SDOT", 30, 0)).0, Status::Fail);
+        let both = part("SDOT", 30, 0) + &part("HDOT", 3, 10);
+        assert_eq!(judge(true, &both), (Status::Fail, "tests of HDOT failed".into()));
     }
 }
