@@ -6,6 +6,7 @@ use crate::enqueue::work_size;
 use crate::kernel::Kernel;
 use crate::queue::Queue;
 use opencl_sys::*;
+use oxalis_core::compiler::KernelInfo;
 use oxalis_core::limits::SUB_GROUP_SIZE;
 use std::ffi::c_void;
 
@@ -19,14 +20,14 @@ entry_points!(
         param_name: u32,
         reply: Reply,
     ) -> Result<()> {
-        check_device(&kernel, device)?;
-        let info = kernel.core.info();
+        let device = queried_device(&kernel, device)?;
+        let info = kernel.core.info_on(&device);
         match param_name {
-            CL_KERNEL_WORK_GROUP_SIZE => reply.size(kernel.core.work_group_size()),
+            CL_KERNEL_WORK_GROUP_SIZE => reply.size(info.max_work_group_size),
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
                 reply.list(&info.signature.required_local_size.unwrap_or_default())
             }
-            CL_KERNEL_LOCAL_MEM_SIZE => reply.ulong(kernel.core.local_memory_size()),
+            CL_KERNEL_LOCAL_MEM_SIZE => reply.ulong(kernel.core.local_memory_size(&device)),
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => reply.size(PREFERRED_MULTIPLE),
             CL_KERNEL_PRIVATE_MEM_SIZE => reply.ulong(info.private_bytes),
             CL_KERNEL_GLOBAL_WORK_SIZE => {
@@ -44,7 +45,7 @@ entry_points!(
         input_value: *const c_void,
         reply: Reply,
     ) -> Result<()> {
-        check_device(&kernel, device)?;
+        let info = kernel.core.info_on(&queried_device(&kernel, device)?);
         // The product of the input's sizes, of which there are from one to `most`.
         let input = |most: usize| -> Result<usize> {
             let count = input_value_size / size_of::<usize>();
@@ -62,14 +63,10 @@ entry_points!(
             CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => reply.size(input(3)?.div_ceil(SUB_GROUP_SIZE)),
             CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
                 let dimensions = reply.room_for::<usize>().map_or(3, |room| room.clamp(1, 3));
-                reply.list(&local_size_for(&kernel.core, input(1)?, dimensions)[..dimensions])
+                reply.list(&local_size_for(info, input(1)?, dimensions)[..dimensions])
             }
-            CL_KERNEL_MAX_NUM_SUB_GROUPS => {
-                reply.size(kernel.core.work_group_size().div_ceil(SUB_GROUP_SIZE))
-            }
-            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => {
-                reply.size(kernel.core.info().signature.required_sub_groups.unwrap_or(0))
-            }
+            CL_KERNEL_MAX_NUM_SUB_GROUPS => reply.size(info.max_work_group_size.div_ceil(SUB_GROUP_SIZE)),
+            CL_KERNEL_COMPILE_NUM_SUB_GROUPS => reply.size(info.signature.required_sub_groups.unwrap_or(0)),
             _ => reply.unknown(param_name),
         }
     }
@@ -96,22 +93,23 @@ entry_points!(
     }
 );
 
-/// Checks the device of a query, which may be NULL if the kernel has only one.
-fn check_device(kernel: &Kernel, device: Handle) -> Result<()> {
+/// The device of a query, which may be NULL if the kernel has only one.
+fn queried_device(kernel: &Kernel, device: Handle) -> Result<oxalis_core::Device> {
     if device.is_null() {
         let is_plain = kernel.program.devices.len() == 1;
         ensure!(is_plain, InvalidDevice, "device is NULL, but kernel has several devices");
-        return Ok(());
+        return Ok(kernel.program.devices[0].core.clone());
     }
-    kernel.program.core.build_info(&Ref::<Device>::get(device, "device")?.core).map(drop)
+    let device = Ref::<Device>::get(device, "device")?.core.clone();
+    kernel.program.core.build_info(&device).map(|_| device)
 }
 
 /// A local size that the kernel can run with and that has exactly `count` full sub-groups, or else zeros.
-fn local_size_for(kernel: &oxalis_core::Kernel, count: usize, dimensions: usize) -> [usize; 3] {
+fn local_size_for(kernel: &KernelInfo, count: usize, dimensions: usize) -> [usize; 3] {
     let items = count.saturating_mul(SUB_GROUP_SIZE);
-    let size = kernel.info().signature.required_local_size.unwrap_or([items, 1, 1]);
-    let fits = (1..=kernel.work_group_size()).contains(&items)
-        && kernel.info().signature.required_sub_groups.is_none_or(|required| required == count)
+    let size = kernel.signature.required_local_size.unwrap_or([items, 1, 1]);
+    let fits = (1..=kernel.max_work_group_size).contains(&items)
+        && kernel.signature.required_sub_groups.is_none_or(|required| required == count)
         && size.iter().product::<usize>() == items
         && size[dimensions..].iter().all(|&side| side == 1);
     if fits { size } else { [0; 3] }

@@ -101,6 +101,41 @@ fn sub_devices_describe_their_origin() {
 }
 
 #[test]
+fn a_kernel_reports_the_sizes_of_each_devices_build() {
+    alone_with(
+        "devices::a_kernel_reports_the_sizes_of_each_devices_build",
+        &[("OXALIS_THREADS", "2")],
+        || {
+            let parts = partition(&device(), &[CL_DEVICE_PARTITION_EQUALLY, 1, 0]).unwrap();
+            let listed = [parts[0].raw(), parts[1].raw()];
+            let source = "kernel __attribute__((reqd_work_group_size(N, 1, 1))) void k(global int *p) {
+            local int t[N * 128];
+            t[*p] = 1, *p = t[0];
+        }";
+            let program = context_of(&listed).program(source).unwrap();
+            for (device, options) in listed.iter().zip([c"-DN=1", c"-DN=2"]) {
+                assert_code!(
+                    CL_SUCCESS,
+                    clBuildProgram(program.raw(), 1, device, options.as_ptr(), None, null_mut())
+                );
+            }
+            let kernel = program.kernel("k").unwrap();
+            let ask = |device, name| {
+                let mut answer = [0usize; 3];
+                let place = answer.as_mut_ptr().cast();
+                assert_code!(
+                    CL_SUCCESS,
+                    clGetKernelWorkGroupInfo(kernel.raw(), device, name, 24, place, null_mut())
+                );
+                answer[0]
+            };
+            assert_eq!(listed.map(|device| ask(device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)), [1, 2]);
+            assert_eq!(listed.map(|device| ask(device, CL_KERNEL_LOCAL_MEM_SIZE)), [512, 1024]);
+        },
+    );
+}
+
+#[test]
 fn a_context_of_two_devices_shares_programs_memory_and_events() {
     let name = "devices::a_context_of_two_devices_shares_programs_memory_and_events";
     alone_with(name, &[("OXALIS_THREADS", "2")], || {

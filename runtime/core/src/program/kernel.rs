@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{Blocks, Program};
 use crate::memory::{Address, WeakMemory};
 use crate::observe::KernelLabel;
-use crate::{Code, DeviceQueue, Error, ImageKind, MemFlags, Memory, Result, Sampler, bail, ensure};
+use crate::{Code, Device, DeviceQueue, Error, ImageKind, MemFlags, Memory, Result, Sampler, bail, ensure};
 
 /// The value of a kernel argument.
 #[derive(Clone, Copy, Debug)]
@@ -155,14 +155,14 @@ impl Kernel {
         self.0.compiled.iter().flatten().next().expect("`new` found the kernel for a device").code.info()
     }
 
-    /// The most work-items in a work-group.
-    pub fn work_group_size(&self) -> usize {
-        self.info().max_work_group_size
+    /// The same with the sizes of its build for `device`, if it has one: other options may have given other sizes.
+    pub fn info_on(&self, device: &Device) -> &KernelInfo {
+        self.compiled_for(device).map_or(self.info(), |compiled| compiled.code.info())
     }
 
-    /// The local memory of a work-group, with the arguments as they are set now.
-    pub fn local_memory_size(&self) -> u64 {
-        local_bytes(self.info(), &self.0.args.lock())
+    /// The local memory of a work-group on `device`, with the arguments as they are set now.
+    pub fn local_memory_size(&self, device: &Device) -> u64 {
+        local_bytes(self.info_on(device), &self.0.args.lock())
     }
 
     /// Whether every argument has been set.

@@ -257,7 +257,7 @@ impl Kernel {
         self.compiled_for(device).ok()?.blocks.as_ref()
     }
 
-    fn compiled_for(&self, device: &Device) -> Result<&Compiled> {
+    pub(super) fn compiled_for(&self, device: &Device) -> Result<&Compiled> {
         match device.positions_in(self.program().devices()).find_map(|slot| self.0.compiled[slot].as_ref()) {
             Some(compiled) => Ok(compiled),
             None => {
