@@ -53,7 +53,8 @@ entry_points!(
             CL_KERNEL_REFERENCE_COUNT => reply.uint(kernel.references()),
             CL_KERNEL_CONTEXT => reply.handle(kernel.program.context.handle()),
             CL_KERNEL_PROGRAM => reply.handle(kernel.program.handle()),
-            CL_KERNEL_ATTRIBUTES => reply.text(&info.signature.attributes),
+            CL_KERNEL_ATTRIBUTES if kernel.program.is_from_source => reply.text(&info.signature.attributes),
+            CL_KERNEL_ATTRIBUTES => reply.text(""),
             _ => reply.unknown(param_name),
         }
     }

@@ -20,11 +20,13 @@ pub struct Program {
     pub devices: Vec<Ref<Device>>,
     /// Whether it was linked from a program that has argument information.
     inherits_arg_info: bool,
+    /// Whether it was made from OpenCL C, or linked from a program that was.
+    pub is_from_source: bool,
 }
 
 impl Program {
     fn new(core: oxalis_core::Program, context: Ref<Context>, devices: Vec<Ref<Device>>) -> Self {
-        Self { core, context, devices, inherits_arg_info: false }
+        Self { is_from_source: core.source().is_some(), core, context, devices, inherits_arg_info: false }
     }
 
     /// Whether `clGetKernelArgInfo` may answer. It always could, but then a program under test that
@@ -182,12 +184,13 @@ entry_points!(
         user_data.check(pfn_notify)?;
         let inputs = input_programs.some_objects::<Program>()?;
         let inherits_arg_info = inputs.iter().any(|input| input.has_arg_info());
+        let is_from_source = inputs.iter().any(|input| input.is_from_source);
         let inputs: Vec<_> = inputs.iter().map(|input| input.core.clone()).collect();
         let devices =
             if device_list.handles.is_empty() { context.devices.clone() } else { device_list.objects()? };
         let (core, outcome) =
             oxalis_core::Program::link(&context.core, &cores(&devices), &text(options), &inputs)?;
-        let program = publish(Program { core, context, devices, inherits_arg_info });
+        let program = publish(Program { core, context, devices, inherits_arg_info, is_from_source });
         announce(program, &outcome, pfn_notify, user_data);
         Ok(Attempt(program, outcome))
     }

@@ -144,8 +144,12 @@ fn a_binary_keeps_attributes_and_tells_similar_names_apart() {
         kernel void add_(global int *x) { *x = 2; }
         kernel void Add(global int *x) { *x = 3; }
         kernel __attribute__((reqd_work_group_size(4, 2, 1))) void ad(void) {}";
-    let program = reloaded(&context().build(source, "").unwrap());
+    let original = context().build(source, "").unwrap();
+    let program = reloaded(&original);
     program.build("").unwrap();
+    // Their effect stays, but only source has their text.
+    let text = |program: &Program| program.kernel("ad").unwrap().info_text(CL_KERNEL_ATTRIBUTES).unwrap();
+    assert_eq!([&original, &program].map(text), ["reqd_work_group_size(4,2,1)", ""]);
     assert_eq!(["add", "add_", "Add"].map(|name| result_of(&program, name)), [1, 2, 3]);
     assert_eq!(program.info_text(CL_PROGRAM_KERNEL_NAMES).unwrap(), "add;add_;Add;ad");
 

@@ -22,7 +22,7 @@ fn argument_text(kernel: &Kernel, index: u32, name: u32) -> String {
 }
 
 #[test]
-fn arguments_and_attributes_are_reported() {
+fn arguments_and_the_required_size_are_reported() {
     let text = r#"Name %a "weights"; Name %record "struct.record"; %record = TypeStruct i32
         %promises = DecorationGroup; Decorate %promises FuncParamAttr NoAlias; Decorate %promises FuncParamAttr NoWrite
         GroupDecorate %promises %a; Decorate %b Volatile; Decorate %c FuncParamAttr Zext
@@ -32,8 +32,12 @@ fn arguments_and_attributes_are_reported() {
     let program = create(&words(&text)).unwrap();
     program.build("-cl-kernel-arg-info").unwrap();
     let kernel = program.kernel("k").unwrap();
-    let attributes = kernel.info_text(CL_KERNEL_ATTRIBUTES).unwrap();
-    assert_eq!(attributes, "reqd_work_group_size(4,2,1) vec_type_hint(float4)");
+    assert_eq!(kernel.info_text(CL_KERNEL_ATTRIBUTES).unwrap(), "");
+    // SAFETY: the kernel is live, and has one device.
+    let required = unsafe {
+        client::call!(info clGetKernelWorkGroupInfo(kernel.raw(), std::ptr::null_mut(), CL_KERNEL_COMPILE_WORK_GROUP_SIZE))
+    };
+    assert_eq!(required.ok(), Some(vec![4usize, 2, 1]));
     assert_eq!(argument_text(&kernel, 0, CL_KERNEL_ARG_NAME), "weights");
     let types = [0, 1, 2].map(|index| argument_text(&kernel, index, CL_KERNEL_ARG_TYPE_NAME));
     assert_eq!(types, ["float4*", "struct record*", "ushort"]);

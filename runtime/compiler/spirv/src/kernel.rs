@@ -2,7 +2,7 @@
 
 use oxalis_builtins::ImageKind;
 use oxalis_ir::abi::SUB_GROUP_SIZE;
-use oxalis_ir::{ArgKind, FuncId, KernelArg, KernelSignature, Linkage, Scalar, Space};
+use oxalis_ir::{ArgKind, FuncId, KernelArg, KernelSignature, Linkage, Space};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::FunctionParameterAttribute::{ByVal, NoAlias, NoWrite, Zext};
 use spirv::{Decoration, ExecutionMode, ExecutionModel, Op};
@@ -10,7 +10,7 @@ use spirv::{Decoration, ExecutionMode, ExecutionModel, Op};
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, fail, require};
 use crate::functions::Source;
-use crate::types::{Element, Kind, Type};
+use crate::types::{Kind, Type};
 use crate::unit::Unit;
 use crate::{library, limits};
 
@@ -204,30 +204,23 @@ impl Unit<'_> {
     fn apply_mode(&self, mut inst: Instruction<'_>, signature: &mut KernelSignature) -> Result<()> {
         use ExecutionMode::*;
         let mode = inst.named(ExecutionMode::from_u32)?;
-        let attribute = match mode {
-            LocalSize | LocalSizeId | LocalSizeHint | LocalSizeHintId => {
+        match mode {
+            LocalSize | LocalSizeId => {
                 let size = |word: u32| match mode {
-                    LocalSize | LocalSizeHint => Ok(word as usize),
+                    LocalSize => Ok(word as usize),
                     _ => self.integer(word).map(|size| size as usize),
                 };
                 let [x, y, z] = inst.words()?.map(size);
-                let (x, y, z) = (x?, y?, z?);
-                if matches!(mode, LocalSizeHint | LocalSizeHintId) {
-                    format!("work_group_size_hint({x},{y},{z})")
-                } else {
-                    let fits = [x, y, z].iter().all(|size| (1..=u32::MAX as usize).contains(size));
-                    require!(fits, "a work-group size must be positive and fit 32 bits");
-                    signature.required_local_size = Some([x, y, z]);
-                    format!("reqd_work_group_size({x},{y},{z})")
-                }
+                let sizes = [x?, y?, z?];
+                let fits = sizes.iter().all(|size| (1..=u32::MAX as usize).contains(size));
+                require!(fits, "a work-group size must be positive and fit 32 bits");
+                signature.required_local_size = Some(sizes);
             }
-            VecTypeHint => format!("vec_type_hint({})", library::spell(hinted_type(inst.word()?)?, true)),
             SubgroupSize => {
                 require!(
                     inst.word()? == SUB_GROUP_SIZE.into(),
                     "sub-groups have {SUB_GROUP_SIZE} work-items"
                 );
-                return Ok(());
             }
             SubgroupsPerWorkgroup | SubgroupsPerWorkgroupId => {
                 let word = inst.word()?;
@@ -235,27 +228,11 @@ impl Unit<'_> {
                     if mode == SubgroupsPerWorkgroup { word as usize } else { self.integer(word)? as usize };
                 require!(count > 0, "a work-group must have a sub-group");
                 signature.required_sub_groups = Some(count);
-                return Ok(());
             }
-            // Nothing is contracted anyway.
-            ContractionOff => return Ok(()),
+            // The hints go unused, and nothing is contracted anyway.
+            LocalSizeHint | LocalSizeHintId | VecTypeHint | ContractionOff => {}
             _ => fail!("the execution mode {mode:?} is not supported"),
-        };
-        if !signature.attributes.is_empty() {
-            signature.attributes.push(' ');
         }
-        signature.attributes += &attribute;
         Ok(())
     }
-}
-
-fn hinted_type(hint: u32) -> Result<Type> {
-    let element = match hint & 0xffff {
-        code @ 0..4 => Element::Int([Scalar::I8, Scalar::I16, Scalar::I32, Scalar::I64][code as usize]),
-        4 => Element::Half,
-        5 => Element::Float(Scalar::F32),
-        6 => Element::Float(Scalar::F64),
-        code => fail!("{code} names no type"),
-    };
-    Ok(Type::number(element, (hint >> 16).clamp(1, 16) as u8))
 }
