@@ -131,6 +131,8 @@ pub struct Qualifiers {
     pub is_const: bool,
     pub is_volatile: bool,
     pub is_restrict: bool,
+    /// Declared as `size_t` or one of its kin.
+    pub is_address_sized: bool,
     /// `None` until the context supplies the default. Pointees and objects always have one.
     pub space: Option<Space>,
     /// An alignment that an attribute or packing puts in place of the type's own.
@@ -151,6 +153,7 @@ impl Qualifiers {
             is_const: self.is_const || more.is_const,
             is_volatile: self.is_volatile || more.is_volatile,
             is_restrict: self.is_restrict || more.is_restrict,
+            is_address_sized: self.is_address_sized || more.is_address_sized,
             space: more.space.or(self.space),
             align: more.align.or(self.align),
         }
@@ -216,6 +219,35 @@ pub struct Layout<'a> {
     pub size: u64,
     pub align: u64,
     pub depth: usize,
+    pub contents: Contents,
+}
+
+/// What an object is or holds, at any depth of members and elements.
+#[derive(Clone, Copy, Default)]
+pub struct Contents {
+    pub has_const: bool,
+    pub has_pointer: bool,
+    /// A `bool`, a `size_t` or one of its kin.
+    pub has_device_sized: bool,
+}
+
+impl Contents {
+    pub fn of(Qualified { ty, qualifiers }: Qualified<'_>) -> Self {
+        let own = Self {
+            has_const: qualifiers.is_const,
+            has_pointer: ty.innermost().pointee().is_some(),
+            has_device_sized: qualifiers.is_address_sized || ty.innermost() == Type::BOOL,
+        };
+        own.with(ty.contents())
+    }
+
+    pub fn with(self, more: Self) -> Self {
+        Self {
+            has_const: self.has_const || more.has_const,
+            has_pointer: self.has_pointer || more.has_pointer,
+            has_device_sized: self.has_device_sized || more.has_device_sized,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -293,6 +325,14 @@ impl<'a> Type<'a> {
         if let Self::Array(array) = self { array.element.innermost() } else { self }
     }
 
+    /// What the members of a record, or of an array's records, hold.
+    pub fn contents(self) -> Contents {
+        match self.innermost() {
+            Self::Record(record) if let Some(layout) = record.layout.get() => layout.contents,
+            _ => Contents::default(),
+        }
+    }
+
     pub fn is_aggregate(self) -> bool {
         matches!(self, Self::Array(_) | Self::Record(_) | Self::Block(_))
     }
@@ -360,6 +400,7 @@ impl<'a> Type<'a> {
             "cl_mem_fence_flags" | "memory_order" | "memory_scope" => Self::UINT,
             "kernel_enqueue_flags_t" | "clk_profiling_info" => Self::INT,
             _ if let Some(kind) = Opaque::named(name) => Self::Opaque(kind),
+            "_Float16" | "__fp16" => Self::Scalar(Scalar::Half),
             "sampler_t" => Self::Sampler,
             "event_t" => Self::Event,
             "atomic_flag" => Self::Atomic(Scalar::Int),

@@ -31,7 +31,7 @@ TEST {
 
     unary outer = ^(int a) {
         int b = a + 1;
-        return ^(int c) { int factor = 2; return ^{ return a + b + c + factor + pair.a; }(); }(factor) + scale(1);
+        return ^(int c) { int factor = 2; return ^{ return a + b + c + factor + pair.a; }(); }(factor) + negate(-7);
     };
     unary alias = outer;
     CHECK(alias(V(1)) == 1 + 2 + 100 + 2 + 50 + 7);

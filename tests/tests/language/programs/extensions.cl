@@ -2,7 +2,13 @@
 typedef int words4 __attribute__((vector_size(16)));
 enum Small : uchar { ONLY };
 
+// Built-ins stay in reach beside a function of the same name.
+int mad(int a) { return a + 1; }
+float mix(float a, float b, int c) { return -1; }
+
 TEST {
+    CHECK(mad(V(1)) == 2 && mad(2.0f, 3.0f, 1.0f) == 7 && mix(0.0f, 4.0f, 0.5f) == 2 && mix(0.0f, 4.0f, 1) == -1);
+
     struct { int first, second; } old = {second: 2};
     int elements[3] = {[2] 7};
     CHECK(old.second == 2 && elements[2] == 7 && sizeof(enum Small) == 1 && sizeof(words4) == 16);
@@ -14,11 +20,18 @@ TEST {
     }
     CHECK(old.first == 3);
 
-    CHECK(__builtin_fabsf(V(-2)) == 2 && __builtin_sqrt(V(9)) == 3 && isnan(__builtin_nanf("")));
+    CHECK(__builtin_fabsf(V(-2)) == 2 && __builtin_sqrt(V(9)) == 3 && __builtin_isnan(__builtin_nanf("")));
     CHECK(__builtin_clz(V(1)) == 31 && __builtin_popcountl(V(-1)) == 64 && __builtin_expect(V(5), 0) == 5);
     CHECK(__builtin_choose_expr(__builtin_types_compatible_p(uint, unsigned), 1, 2.0) == 1);
     if (__builtin_expect(V(1) < 2, 0)) old.first = 9;
     CHECK(old.first == 9);
+    CHECK(__builtin_bswap32(V(0x01020304)) == 0x04030201 && __builtin_bswap16(V(0x0102)) == 0x0201);
+    CHECK(__builtin_bswap64(V(1)) == 1UL << 56 && __builtin_bitreverse8(V(3)) == 0xc0 && __builtin_abs(V(-3)) == 3);
+    CHECK(__builtin_rotateright32(V(3), 1) == 0x80000001 && __builtin_rotateleft8(V(0x81), 1) == 3);
+    __INT32_TYPE__ *_Nonnull first = elements;
+    __builtin_prefetch(first++);
+    __builtin_nontemporal_store(V(4), first);
+    CHECK(__builtin_nontemporal_load(elements + 1) == 4 && __FLT_MANT_DIG__ == 24 && sizeof(_Float16) == 2);
     int4 v = V((int4)(1, 2, 3, 4));
     SAME(__builtin_shufflevector(v, -v, 7, 0, 4), (int3)(-4, 1, -1));
     SAME(__builtin_convertvector(v.lo, float2), (float2)(1, 2));

@@ -143,6 +143,9 @@ impl<'a> Checker<'a> {
 
     fn capture(&mut self, block: usize, variable: &'a Variable<'a>, loc: Loc) -> Result<&'a Variable<'a>> {
         let value = self.value(self.mention(variable, loc))?;
+        if let Type::Block(_) = value.ty {
+            fail!(loc, "a block cannot capture the block variable '{}'", variable.name);
+        }
         let qualifiers = Qualifiers { is_const: true, ..Qualifiers::default() };
         let copy = self.new_variable(variable.name, Qualified { ty: value.ty, qualifiers }, None, loc);
         // A constant stays one inside the block.

@@ -44,10 +44,16 @@ enum Candidate<'a> {
 impl<'a> Checker<'a> {
     pub fn call(&mut self, name: Symbol, arguments: &mut [ExprRef<'a>], loc: Loc) -> Result<ExprRef<'a>> {
         for argument in arguments.iter_mut() {
-            *argument = self.value(argument)?;
+            *argument = self.plain_value(argument)?;
         }
         let function = match self.scopes.find(Name::Ordinary(name)) {
-            Some(Entity::Functions(&[function])) if !function.properties.get().is_overloadable => function,
+            Some(Entity::Functions(&[function])) if !function.properties.get().is_overloadable => {
+                // A built-in of the same name stays in reach, as it must for a kernel called `fma`.
+                match builtins::overloads(self.name(name)) {
+                    [] => function,
+                    _ => self.resolve(name, &[function], arguments, loc).unwrap_or(function),
+                }
+            }
             Some(Entity::Functions(overloads)) => self.resolve(name, overloads, arguments, loc)?,
             Some(Entity::Variable(variable)) if matches!(variable.declared.get().ty, Type::Block(_)) => {
                 let block = self.identifier(name, loc)?;
@@ -59,7 +65,43 @@ impl<'a> Checker<'a> {
                 None => self.resolve(name, &[], arguments, loc)?,
             },
         };
+        if function.overload.is_some() && !self.in_library {
+            self.check_builtin_call(function, name, arguments, loc)?;
+        }
         self.call_function(function, name, arguments, loc)
+    }
+
+    /// Refuses what the library's overloads allow but the language does not.
+    fn check_builtin_call(
+        &mut self,
+        function: &Function<'a>,
+        symbol: Symbol,
+        arguments: &[ExprRef<'a>],
+        loc: Loc,
+    ) -> Result<()> {
+        let name = self.name(symbol);
+        if name.starts_with("atom")
+            && let (Some(Type::Pointer(wanted)), Some(first)) =
+                (function.signature.parameters.first(), arguments.first())
+            && let Some(given) = first.ty.pointee().filter(|_| !is_null(first))
+        {
+            // Some runtimes take a generic pointer to a plain number, with a warning.
+            let is_tolerated =
+                given.qualifiers.space() == Space::Generic && !matches!(given.ty, Type::Atomic(_));
+            match wanted.ty {
+                Type::Atomic(_) if given.ty != wanted.ty && !is_tolerated => {
+                    fail!(first.loc, "'{name}' has no overload for a pointer to '{}'", given.ty)
+                }
+                Type::Scalar(_) if wanted.qualifiers.space() == Space::Generic => {
+                    fail!(first.loc, "'{name}' needs a pointer to global or local memory, not '{}'", first.ty)
+                }
+                _ => {}
+            }
+        }
+        if !self.is_modern() && has_prefix(name, SINCE_2_0) {
+            self.needs_2_0(loc, &format!("'{name}'"));
+        }
+        Ok(())
     }
 
     /// Calls a function of the library, private ones included, whatever the program has declared.
@@ -199,12 +241,19 @@ impl<'a> Checker<'a> {
     }
 }
 
+/// How the names of the built-ins that OpenCL C 2.0 added begin, and those of later extensions.
+const SINCE_2_0: &str = "atomic_compare_exchange atomic_exchange atomic_fetch_ atomic_flag_ atomic_init atomic_load \
+                         atomic_store ctz get_enqueued_local_size get_global_linear_id get_local_linear_id ndrange_ \
+                         work_group_";
+const OF_EXTENSIONS: &str = "bit_reverse bitfield_ clock_read dot_ get_sub_group sub_group_";
+
+fn has_prefix(name: &str, prefixes: &str) -> bool {
+    prefixes.split(' ').any(|prefix| name.starts_with(prefix))
+}
+
 /// Whether a built-in came after OpenCL C 1.2, so that an older program's overloads of its name stand alone.
 fn is_recent(name: &str) -> bool {
-    const PREFIXES: &str = "atomic_compare_exchange atomic_exchange atomic_fetch_ atomic_flag_ atomic_init atomic_load \
-                            atomic_store bit_reverse bitfield_ clock_read ctz dot_ get_sub_group ndrange_ sub_group_ \
-                            work_group_";
-    PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
+    has_prefix(name, SINCE_2_0) || has_prefix(name, OF_EXTENSIONS)
 }
 
 /// A parameter's type, in a form that needs no allocation.

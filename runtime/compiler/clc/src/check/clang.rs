@@ -1,6 +1,6 @@
 //! The `__builtin_` functions of clang that OpenCL programs use.
 
-use oxalis_ir::{Mem, Op, UnaryOp};
+use oxalis_ir::{BinaryOp, Mem, Op, UnaryOp, Wrap};
 
 use super::Checker;
 use super::convert::as_truth;
@@ -14,9 +14,10 @@ use crate::types::{Scalar, Space, Type};
 const PREFIX: &str = "__builtin_";
 
 /// Those handled here or by the parser. The rest are C's maths functions.
-const NAMES: &str = "assume astype choose_expr clz clzl constant_p convertvector ctz ctzl expect huge_val \
-                     huge_valf inf inff memcpy nan nanf offsetof popcount popcountl shufflevector \
-                     types_compatible_p unreachable";
+const NAMES: &str = "abs assume astype choose_expr clz clzl clzll constant_p convertvector ctz ctzl ctzll expect \
+                     expect_with_probability huge_val huge_valf inf inff isfinite isinf isnan memcpy nan nanf \
+                     nontemporal_load nontemporal_store offsetof popcount popcountl popcountll prefetch \
+                     shufflevector types_compatible_p unreachable";
 
 /// C's maths functions whose parameters and result all have one type, and which OpenCL C also has.
 const MATHS: &str = "acos asin atan atan2 cbrt ceil copysign cos cosh exp exp2 fabs floor fma fmax fmin fmod \
@@ -24,14 +25,29 @@ const MATHS: &str = "acos asin atan atan2 cbrt ceil copysign cos cosh exp exp2 f
 
 /// Whether `__has_builtin(name)` holds.
 pub fn is_compiler_builtin(name: &str) -> bool {
-    name.strip_prefix(PREFIX)
-        .is_some_and(|name| NAMES.split(' ').any(|known| known == name) || maths(name).is_some())
+    name.strip_prefix(PREFIX).is_some_and(|name| {
+        NAMES.split(' ').any(|known| known == name) || maths(name).is_some() || bitwise(name).is_some()
+    })
 }
 
 /// The library's name for a C maths function, and the type that it works in.
 fn maths(name: &str) -> Option<(&'static str, Scalar)> {
     let (stem, scalar) = name.strip_suffix('f').map_or((name, Scalar::Double), |stem| (stem, Scalar::Float));
     Some((MATHS.split(' ').find(|&known| known == stem)?, scalar))
+}
+
+/// The stem of a name that ends in a number of bits, such as `bswap32`, and the type that it works in.
+fn bitwise(name: &str) -> Option<(&'static str, Scalar)> {
+    let mut stems = ["bitreverse", "bswap", "rotateleft", "rotateright"].into_iter();
+    let stem = stems.find(|stem| name.starts_with(stem))?;
+    let scalar = match &name[stem.len()..] {
+        "8" if stem != "bswap" => Scalar::UChar,
+        "16" => Scalar::UShort,
+        "32" => Scalar::UInt,
+        "64" => Scalar::ULong,
+        _ => return None,
+    };
+    Some((stem, scalar))
 }
 
 impl<'a> Checker<'a> {
@@ -49,8 +65,32 @@ impl<'a> Checker<'a> {
             )
         };
         Ok(Some(match (name, arguments) {
-            ("expect", &[value, usual]) => self.expectation(value, usual, loc)?,
+            ("expect", &[value, usual]) | ("expect_with_probability", &[value, usual, _]) => {
+                self.expectation(value, usual, loc)?
+            }
             ("assume", [_]) | ("unreachable", []) => self.discard(&[], loc),
+            ("prefetch", [_, ..]) => self.discard(arguments, loc),
+            ("nontemporal_load", &[pointer]) => {
+                let place = self.dereference(pointer, loc)?;
+                self.value(place)?
+            }
+            ("nontemporal_store", &[value, pointer]) => {
+                let place = self.dereference(pointer, loc)?;
+                self.assign(place, value, false, loc)?
+            }
+            (_, &[value])
+                if let Some(test) = ["isfinite", "isinf", "isnan"].into_iter().find(|&test| test == name) =>
+            {
+                self.library_call(test, &mut [value], loc)?
+            }
+            ("abs", &[value]) => {
+                let value = self.convert(value, Type::INT)?;
+                let magnitude = self.library_call("abs", &mut [value], loc)?;
+                self.widen(magnitude, Type::INT)
+            }
+            _ if let Some((stem, scalar)) = bitwise(name) => {
+                self.move_bits(stem, Type::Scalar(scalar), arguments, loc)?
+            }
             ("constant_p", [value]) => self.constant(Type::INT, value.constant().is_some().into(), loc),
             ("choose_expr", &[test, a, b]) => {
                 if self.integer_constant(test)? != 0 {
@@ -80,6 +120,31 @@ impl<'a> Checker<'a> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    fn move_bits(
+        &mut self,
+        stem: &str,
+        ty: Type<'a>,
+        arguments: &[ExprRef<'a>],
+        loc: Loc,
+    ) -> Result<ExprRef<'a>> {
+        let converted: Result<Vec<_>> = arguments.iter().map(|argument| self.convert(argument, ty)).collect();
+        match (stem, &converted?[..]) {
+            ("bitreverse", &[value]) => self.library_call("bit_reverse", &mut [value], loc),
+            ("rotateleft", &[value, count]) => self.library_call("rotate", &mut [value, count], loc),
+            ("rotateright", &[value, count]) => {
+                let zero = self.constant(ty, 0, loc);
+                let count = self.op(Op::Binary(BinaryOp::Sub, Wrap::ANY), ty, &[zero, count], loc);
+                self.library_call("rotate", &mut [value, count], loc)
+            }
+            ("bswap", &[value]) => {
+                let count = ty.ir().bytes() as u8;
+                let bytes = self.reinterpret(value, Type::Vector(Scalar::UChar, count), loc)?;
+                self.reinterpret(self.pick(bytes, &Vec::from_iter((0..count).rev()), loc), ty, loc)
+            }
+            _ => fail!(loc, "this function cannot take {} arguments", arguments.len()),
+        }
     }
 
     fn expectation(&mut self, value: ExprRef<'a>, usual: ExprRef<'a>, loc: Loc) -> Result<ExprRef<'a>> {

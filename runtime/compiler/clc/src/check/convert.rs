@@ -91,9 +91,17 @@ impl<'a> Checker<'a> {
         self.convert_lanes(truth, Scalar::Int)
     }
 
+    /// The value of an expression, or the number in it if it is atomic. Clang allows that outside operators.
+    pub(super) fn plain_value(&mut self, expr: ExprRef<'a>) -> Result<ExprRef<'a>> {
+        let value = self.value(expr)?;
+        let Type::Atomic(scalar) = value.ty else { return Ok(value) };
+        self.warn(expr.loc, format!("an '{}' should be read with atomic_load", value.ty));
+        Ok(self.retype(value, Type::Scalar(scalar)))
+    }
+
     /// The `bool` that controls an `if`, a loop or a logical operator.
     pub fn condition(&mut self, expr: ExprRef<'a>) -> Result<ExprRef<'a>> {
-        let value = self.value(expr)?;
+        let value = self.plain_value(expr)?;
         match value.ty {
             Type::Scalar(_) | Type::Pointer(_) => Ok(self.nonzero(value)),
             ty => fail!(expr.loc, "a condition must be a scalar, not '{ty}'"),
@@ -102,7 +110,7 @@ impl<'a> Checker<'a> {
 
     /// An integer after promotion, as `switch` needs.
     pub fn promoted_integer(&mut self, expr: ExprRef<'a>) -> Result<ExprRef<'a>> {
-        let value = self.value(expr)?;
+        let value = self.plain_value(expr)?;
         match value.ty {
             Type::Scalar(scalar) if !scalar.is_float() => Ok(self.convert_lanes(value, promoted(scalar))),
             ty => fail!(expr.loc, "expected an integer, not '{ty}'"),
@@ -111,7 +119,7 @@ impl<'a> Checker<'a> {
 
     /// Converts as assignment, initialisation, argument passing and `return` do.
     pub fn convert(&mut self, expr: ExprRef<'a>, to: Type<'a>) -> Result<ExprRef<'a>> {
-        let value = self.value(expr)?;
+        let value = if expr.ty == to { self.value(expr)? } else { self.plain_value(expr)? };
         let (from, loc) = (value.ty, expr.loc);
         match (from, to) {
             _ if from == to => return Ok(value),
@@ -123,7 +131,7 @@ impl<'a> Checker<'a> {
             (Type::Pointer(source), Type::Pointer(target)) => {
                 if !encloses(target.qualifiers.space(), source.qualifiers.space()) {
                     fail!(loc, "converting '{from}' to '{to}' changes the address space");
-                } else if self.is_modern() && inner_spaces_differ(source.ty, target.ty) {
+                } else if inner_spaces_differ(source.ty, target.ty) {
                     fail!(loc, "converting '{from}' to '{to}' changes the address space of an inner pointer");
                 } else if !compatible(source.ty, target.ty)
                     && source.ty != Type::Void
@@ -148,7 +156,7 @@ impl<'a> Checker<'a> {
         if to == Type::Void {
             return Ok(self.discard(&[expr], loc));
         }
-        let value = self.value(expr)?;
+        let value = self.plain_value(expr)?;
         let from = value.ty;
         Ok(match (from, to) {
             _ if from == to => value,

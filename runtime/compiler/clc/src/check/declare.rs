@@ -8,11 +8,11 @@ use super::Checker;
 use super::convert::compatible;
 use super::initializer::{Written, set_initializer};
 use super::scope::{Entity, Name};
-use crate::diagnostics::{Result, fail};
+use crate::diagnostics::{Error, Result, fail};
 use crate::source::Loc;
 use crate::token::Symbol;
 use crate::tree::{Function, Home, Properties, Variable};
-use crate::types::{Opaque, Qualified, Signature, Space, Type};
+use crate::types::{Qualified, Signature, Space, Type};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Storage {
@@ -29,7 +29,13 @@ impl<'a> Checker<'a> {
         match self.scopes.find(Name::Ordinary(name)) {
             Some(Entity::Typedef(declared)) => Some(declared),
             Some(_) => None,
-            None => Type::predeclared(self.name(name)).map(Qualified::from),
+            None => {
+                let name = self.name(name);
+                let mut declared = Qualified::from(Type::predeclared(name)?);
+                declared.qualifiers.is_address_sized =
+                    matches!(name, "size_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t");
+                Some(declared)
+            }
         }
     }
 
@@ -74,6 +80,12 @@ impl<'a> Checker<'a> {
     ) -> Result<&'a Variable<'a>> {
         let is_static = self.function.is_none() || storage != Storage::Automatic;
         let is_block = matches!(declared.ty, Type::Block(_));
+        let is_fixed = declared.qualifiers.is_const || declared.qualifiers.space.is_some();
+        if declared.ty == Type::Sampler && self.function.is_none() && !is_fixed {
+            self.diagnostics.error(Error::new(loc, "a sampler at program scope must be const or constant"));
+        } else if storage == Storage::Static && self.function.is_some() && !self.is_modern() {
+            self.needs_2_0(loc, "a static variable in a function");
+        }
         if is_block && storage == Storage::Extern {
             fail!(loc, "a block variable cannot be extern");
         } else if (declared.ty == Type::Sampler || is_block) && is_static {
@@ -112,15 +124,22 @@ impl<'a> Checker<'a> {
             (Type::Sampler, Space::Global | Space::Local) => {
                 fail!(loc, "a sampler cannot be in the global or local address space")
             }
-            (_, Space::Constant) => Ok(()),
+            (_, Space::Constant) if is_static || self.in_library || !self.blocks.is_empty() => Ok(()),
             (_, Space::Global) if is_static && self.is_modern() => Ok(()),
             _ if is_static => {
                 let spaces = if self.is_modern() { "global or constant" } else { "constant" };
                 fail!(loc, "a program-scope, static or extern variable must be in the {spaces} address space")
             }
-            (_, Space::Local) if !in_kernel && !self.in_library => {
-                fail!(loc, "only a kernel can declare variables in the local address space")
-            }
+            (_, space @ (Space::Local | Space::Constant)) if !self.in_library => match self.scopes.depth() {
+                _ if !in_kernel => {
+                    fail!(loc, "only a kernel can declare variables in the {space} address space")
+                }
+                1 => Ok(()),
+                _ => fail!(
+                    loc,
+                    "a variable in the {space} address space must be in the kernel's outermost block"
+                ),
+            },
             (_, Space::Global) => {
                 fail!(loc, "a variable in a function cannot be in the global address space")
             }
@@ -182,6 +201,11 @@ impl<'a> Checker<'a> {
         };
         if declared.qualifiers.space() == Space::Local {
             fail!(loc, "a variable in the local address space cannot have an initialiser");
+        } else if matches!(declared.ty, Type::Atomic(_)) && declared.qualifiers.space() != Space::Global {
+            fail!(
+                loc,
+                "only an atomic variable in the global address space can have an initialiser; use atomic_init"
+            );
         } else if variable.initializer.get().is_some() {
             fail!(loc, "redefinition of '{}'", variable.name);
         }
@@ -222,6 +246,9 @@ impl<'a> Checker<'a> {
             .iter()
             .find(|function| function.signature.parameters == signature.parameters || is_plain(function));
         let (function, all) = match same {
+            Some(function) if properties.is_static && !function.properties.get().is_static => {
+                fail!(loc, "'{}' was declared before without 'static'", self.name(name))
+            }
             Some(&function) if function.signature == signature => (function, earlier),
             Some(_) => fail!(loc, "'{}' was declared before with another type", self.name(name)),
             None if earlier.len() >= crate::limits::NESTING => {
@@ -235,7 +262,7 @@ impl<'a> Checker<'a> {
         function.properties.update(|old| self.merge(old, properties));
         self.linked.insert(name, Entity::Functions(all));
         self.scopes.bind(Name::Ordinary(name), Entity::Functions(all));
-        check_interface(function, loc)?;
+        self.check_function(self.name(name), function, loc)?;
         Ok(function)
     }
 
@@ -275,35 +302,4 @@ impl<'a> Checker<'a> {
             attributes: if new.attributes.is_empty() { old.attributes } else { new.attributes },
         }
     }
-}
-
-fn check_interface(function: &Function<'_>, loc: Loc) -> Result<()> {
-    let (signature, properties) = (function.signature, function.properties.get());
-    if !properties.is_kernel {
-        return Ok(());
-    } else if signature.result != Type::Void {
-        fail!(loc, "a kernel must return void");
-    } else if properties.is_static {
-        fail!(loc, "a kernel cannot be static");
-    }
-    for (parameter, position) in signature.parameters.iter().zip(1..) {
-        match *parameter {
-            Type::Pointer(pointee)
-                if matches!(pointee.qualifiers.space(), Space::Private | Space::Generic) =>
-            {
-                fail!(
-                    loc,
-                    "parameter {position} of this kernel must point to global, constant or local memory"
-                )
-            }
-            Type::BOOL
-            | Type::Event
-            | Type::Atomic(_)
-            | Type::Opaque(Opaque::DeviceEvent | Opaque::Reservation | Opaque::Range) => {
-                fail!(loc, "parameter {position} of this kernel cannot have type '{parameter}'")
-            }
-            _ => {}
-        }
-    }
-    Ok(())
 }

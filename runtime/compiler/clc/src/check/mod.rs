@@ -12,6 +12,7 @@ pub mod declare;
 mod enqueue;
 mod half;
 pub mod initializer;
+mod interface;
 mod operator;
 mod pipe;
 mod place;

@@ -63,6 +63,9 @@ impl<'a> Checker<'a> {
         postfix: bool,
         loc: Loc,
     ) -> Result<ExprRef<'a>> {
+        if place.ty.is_vector() && place.ty.is_float() {
+            fail!(loc, "cannot increment or decrement a '{}'; use '{}= 1'", place.ty, operator.spelling());
+        }
         let one = self.constant(Type::INT, 1, loc);
         let one = if place.ty.is_vector() { self.widen(one, place.ty) } else { one };
         let value = self.binary(operator, self.current(place, loc)?, one, loc)?;
@@ -83,7 +86,12 @@ impl<'a> Checker<'a> {
                 format!("invalid operands to '{}': '{}' and '{}'", operator.spelling(), a.ty, b.ty),
             )
         };
-        if matches!(operator, Punct::AmpAmp | Punct::PipePipe) && !a.ty.is_vector() && !b.ty.is_vector() {
+        if matches!(a.ty, Type::Atomic(_)) || matches!(b.ty, Type::Atomic(_)) {
+            return Err(invalid());
+        } else if matches!(operator, Punct::AmpAmp | Punct::PipePipe)
+            && !a.ty.is_vector()
+            && !b.ty.is_vector()
+        {
             let (a, b) = (self.condition(a)?, self.condition(b)?);
             return Ok(self.truth_value(self.short_circuit(operator == Punct::AmpAmp, a, b, loc)));
         }
@@ -105,20 +113,24 @@ impl<'a> Checker<'a> {
     }
 
     /// The type in which two scalars or vectors are combined.
-    fn common_type(&mut self, a: ExprRef<'a>, b: ExprRef<'a>, loc: Loc) -> Result<Type<'a>> {
+    fn common_type(&self, a: ExprRef<'a>, b: ExprRef<'a>, loc: Loc) -> Result<Type<'a>> {
         let (vector, scalar) = if a.ty.is_vector() { (a, b) } else { (b, a) };
         match (vector.ty, scalar.ty) {
             (Type::Scalar(first), Type::Scalar(second)) => return Ok(Type::Scalar(common(first, second))),
             (Type::Vector(element, _), Type::Scalar(other)) if other.rank() > element.rank() => {
-                let message = format!(
-                    "the scalar operand, '{}', has a greater rank than the elements of '{}'",
-                    scalar.ty, vector.ty
-                );
-                // Compilers for devices without doubles accept a constant here, so programs contain them.
-                if scalar.constant().is_none() && !self.in_library || other.is_float() != element.is_float() {
-                    return Err(Error::new(loc, message));
+                // With -cl-single-precision-constant, other compilers make even `DBL_EPSILON` a float.
+                let is_demoted = self.options.single_precision_constant
+                    && other == Scalar::Double
+                    && scalar.constant().is_some();
+                if !(self.in_library || is_demoted) || other.is_float() != element.is_float() {
+                    fail!(
+                        loc,
+                        "the scalar operand, '{}', has a greater rank than the elements of '{}'; cast it to '{}'",
+                        scalar.ty,
+                        vector.ty,
+                        element.name()
+                    );
                 }
-                self.warn(loc, message);
             }
             (Type::Vector(..), Type::Scalar(_)) => {}
             _ if a.ty == b.ty => {}
@@ -259,6 +271,10 @@ impl<'a> Checker<'a> {
             (Punct::Minus, Type::Pointer(first), Type::Pointer(second))
                 if compatible(first.ty, second.ty) =>
             {
+                let spaces = (first.qualifiers.space(), second.qualifiers.space());
+                if !encloses(spaces.0, spaces.1) && !encloses(spaces.1, spaces.0) {
+                    fail!(loc, "'{}' and '{}' point to different address spaces", a.ty, b.ty);
+                }
                 let stride = self.stride(a.ty, loc)?.max(1) as u64;
                 let [a, b] = [a, b].map(|pointer| self.op(Op::Bitcast, Type::LONG, &[pointer], loc));
                 let (op, by) = match stride.is_power_of_two() {
@@ -321,6 +337,8 @@ impl<'a> Checker<'a> {
         let (test, a, b) = (self.value(test)?, self.value(a)?, self.value(b)?);
         if test.ty.is_vector() {
             return self.choose_lanes(test, a, b, loc);
+        } else if test.ty.is_float() {
+            fail!(loc, "the condition of '?:' cannot be a '{}'; compare it with zero", test.ty);
         }
         let test = self.condition(test)?;
         let (a, b) = match (a.ty, b.ty) {

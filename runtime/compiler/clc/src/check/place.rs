@@ -110,6 +110,11 @@ impl<'a> Checker<'a> {
                 let whole = self.value(vector)?;
                 return Ok(self.pick(whole, lanes, expr.loc));
             }
+            _ if matches!(expr.ty, Type::Atomic(_)) && qualifiers.space() != Space::Private => {
+                let place = Some(Qualifiers { is_volatile: true, ..qualifiers });
+                let shared = self.arena.alloc(Expr { place, ..expr.clone() });
+                return Ok(self.node(ExprKind::Load(shared), expr.ty, expr.loc));
+            }
             _ => note_harmless_use(expr),
         }
         Ok(match known_value(expr) {
@@ -128,7 +133,7 @@ impl<'a> Checker<'a> {
 
     pub fn address_of(&self, expr: ExprRef<'a>, loc: Loc) -> Result<ExprRef<'a>> {
         match (expr.place, &expr.kind) {
-            _ if matches!(expr.ty, Type::Block(_) | Type::Pipe(..)) => {
+            _ if matches!(expr.ty, Type::Block(_) | Type::Pipe(..) | Type::Image(..) | Type::Sampler) => {
                 fail!(loc, "cannot take the address of '{}'", expr.ty)
             }
             (None, _) => fail!(loc, "cannot take the address of a value that is not an lvalue"),
@@ -188,7 +193,11 @@ impl<'a> Checker<'a> {
             (Type::Vector(_, lanes), Some(lane)) if (0..lanes.into()).contains(&lane) => {
                 return Ok(self.pick(base, &[lane as u8], loc));
             }
-            (Type::Vector(..), Some(lane)) => fail!(index.loc, "'{}' has no component {lane}", base.ty),
+            // Code that is generic in the width has these in branches that never run.
+            (Type::Vector(..), Some(lane)) => {
+                self.warn(index.loc, format!("'{}' has no component {lane}", base.ty));
+                return Ok(self.pick(base, &[0], loc));
+            }
             (Type::Vector(element, _), None) => {
                 if matches!(base.kind, ExprKind::Swizzle(..)) {
                     base = self.value(base)?;
@@ -226,6 +235,9 @@ impl<'a> Checker<'a> {
         match (place.place, place.ty, &place.kind) {
             (None, ..) => fail!(loc, "this expression cannot be assigned to"),
             (Some(qualifiers), ..) if qualifiers.is_const => fail!(loc, "cannot assign to a const object"),
+            (_, ty, _) if ty.contents().has_const => {
+                fail!(loc, "cannot assign to '{ty}', which has a const member")
+            }
             (Some(Qualifiers { space: Some(Space::Constant), .. }), ..) => {
                 fail!(loc, "cannot assign to an object in the constant address space")
             }
@@ -260,6 +272,9 @@ impl<'a> Checker<'a> {
         loc: Loc,
     ) -> Result<ExprRef<'a>> {
         self.require_writable(place, loc)?;
+        if let Type::Atomic(_) = value.ty {
+            fail!(value.loc, "cannot assign an '{}'; use atomic_load", value.ty);
+        }
         let value = self.convert(value, place.ty)?;
         Ok(self.node(ExprKind::Assign { place, value, yields_old }, place.ty, loc))
     }

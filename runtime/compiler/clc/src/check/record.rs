@@ -8,7 +8,7 @@ use crate::diagnostics::{Result, fail};
 use crate::limits;
 use crate::source::Loc;
 use crate::token::Symbol;
-use crate::types::{Array, Element, Field, Layout, Qualified, Record, Scalar, Space, Type};
+use crate::types::{Array, Contents, Element, Field, Layout, Qualified, Record, Scalar, Type};
 
 /// What `packed`, `aligned` and `#pragma pack` ask of a record or of one member.
 #[derive(Clone, Copy, Default)]
@@ -88,6 +88,10 @@ impl<'a> Checker<'a> {
             size: size.next_multiple_of(align),
             align,
             depth: depth + 1,
+            contents: fields
+                .iter()
+                .map(|field| Contents::of(field.declared))
+                .fold(Contents::default(), Contents::with),
         };
         record.layout.set(Some(self.arena.alloc(layout)));
         Ok(())
@@ -95,7 +99,7 @@ impl<'a> Checker<'a> {
 
     fn member_size(&self, member: &Member<'a>, is_last: bool) -> Result<u64> {
         match member.declared.ty {
-            _ if member.declared.qualifiers.space() != Space::Private => {
+            _ if member.declared.qualifiers.space.is_some() => {
                 fail!(member.loc, "a member cannot have an address space of its own")
             }
             ty @ (Type::Image(..) | Type::Sampler | Type::Event | Type::Pipe(..) | Type::Block(_)) => {

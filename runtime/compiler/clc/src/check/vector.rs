@@ -29,6 +29,11 @@ impl<'a> Checker<'a> {
             (parts.iter().map(|part| usize::from(part.ty.lanes())).sum(), ty.lanes().into());
         if given > wanted || given < wanted && !pad {
             fail!(loc, "'{ty}' has {wanted} components, but {given} are given");
+        } else if given < wanted && given > 0 {
+            self.warn(
+                loc,
+                format!("'{ty}' has {wanted} components, but {given} are given; the rest are zero"),
+            );
         }
         parts.extend((given..wanted).map(|_: usize| self.constant(scalar, 0, loc)));
         let constants: Option<SmallVec<[&[u64]; 16]>> = parts.iter().map(|part| part.constant()).collect();

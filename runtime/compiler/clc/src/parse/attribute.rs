@@ -85,7 +85,10 @@ impl<'a> Parser<'_, 'a> {
             }
             "reqd_work_group_size" | "work_group_size_hint" | "vec_type_hint" => {
                 if name == "vec_type_hint" {
-                    self.parenthesised(Self::type_name)?;
+                    let ty = self.parenthesised(Self::type_name)?.ty;
+                    if ty.element().is_none() {
+                        fail!(token.loc, "vec_type_hint needs a scalar or vector type, not '{ty}'");
+                    }
                 } else {
                     let size = self.parenthesised(Self::work_group_size)?;
                     if name == "reqd_work_group_size" {

@@ -57,6 +57,11 @@ impl<'a> Parser<'_, 'a> {
                     properties.is_static = storage == Storage::Static;
                     properties.is_inline_only &= storage != Storage::Extern && !properties.is_kernel;
                     let function = self.check.declare_function(name, signature, properties, loc)?;
+                    if function.properties.get().is_kernel {
+                        for (_, parameter) in declarator.parameters {
+                            self.check.check_kernel_parameter(parameter.variable);
+                        }
+                    }
                     if self.peek().is(Punct::LBrace) && self.check.scopes.depth() == 0 {
                         self.check.unit.functions.push(function);
                         return self.function_body(function, &declarator);

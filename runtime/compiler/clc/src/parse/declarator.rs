@@ -119,6 +119,10 @@ impl<'a> Parser<'_, 'a> {
             (_, ty @ (Type::Image(..) | Type::Pipe(..))) => {
                 fail!(loc, "'{ty}' can only be the type of a parameter")
             }
+            (_, Type::Sampler) => fail!(loc, "a sampler cannot be pointed to, returned or kept in an array"),
+            (Derivation::Function(_), _) if inner.qualifiers.space.is_some() => {
+                fail!(loc, "a function's result cannot have an address space; only what it points to can")
+            }
             (Derivation::Function(_), ty @ Type::Array(_)) => fail!(loc, "a function cannot return '{ty}'"),
             (Derivation::Pointer(qualifiers), _) => {
                 Qualified { ty: self.check.declared_pointer_to(inner), qualifiers }
@@ -189,13 +193,14 @@ impl<'a> Parser<'_, 'a> {
                 let ty = self.check.declared_pointer_to(Qualified { ty: array.element, ..declared });
                 declared = Qualified { ty, qualifiers: declarator.bracketed };
             }
-            Type::Image(..) | Type::Sampler | Type::Pipe(..) => declared.qualifiers.space = None,
             ty @ (Type::Void | Type::Function(_) | Type::Block(_)) => {
                 fail!(loc, "a parameter cannot have type '{ty}'")
             }
             _ => {}
         }
-        if declared.qualifiers.space() != Space::Private {
+        if specifiers.storage != Storage::Automatic {
+            fail!(loc, "a parameter cannot have a storage class");
+        } else if declared.qualifiers.space() != Space::Private {
             fail!(loc, "a parameter is always private; only what it points to can have an address space");
         }
         let variable =

@@ -55,6 +55,8 @@ pub enum QualifierWord {
     Const,
     Volatile,
     Restrict,
+    /// `_Nonnull` or one of its kin, which change nothing here.
+    Nullability,
     Space(Space),
     Access(Access),
     Pipe,
@@ -81,6 +83,7 @@ impl Keyword {
             b"const" | b"__const" | b"__const__" => Qualifier(QualifierWord::Const),
             b"volatile" | b"__volatile" | b"__volatile__" => Qualifier(QualifierWord::Volatile),
             b"restrict" | b"__restrict" | b"__restrict__" => Qualifier(QualifierWord::Restrict),
+            b"_Nonnull" | b"_Nullable" | b"_Null_unspecified" => Qualifier(QualifierWord::Nullability),
             b"private" | b"__private" => Qualifier(QualifierWord::Space(Space::Private)),
             b"global" | b"__global" => Qualifier(QualifierWord::Space(Space::Global)),
             b"local" | b"__local" => Qualifier(QualifierWord::Space(Space::Local)),

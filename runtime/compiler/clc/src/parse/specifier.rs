@@ -109,6 +109,9 @@ impl<'a> Parser<'_, 'a> {
                 }
                 Some(Keyword::Qualifier(QualifierWord::Pipe)) => is_pipe = true,
                 Some(Keyword::Qualifier(word)) => add_qualifier(&mut qualifiers, word, token.loc)?,
+                Some(Keyword::Storage(Storage::Automatic)) => {
+                    fail!(token.loc, "OpenCL C has no storage class '{}'", self.check.name(token.symbol))
+                }
                 Some(Keyword::Storage(given)) if storage.replace(given).is_some_and(|old| old != given) => {
                     fail!(token.loc, "a declaration can have only one storage class")
                 }
@@ -143,7 +146,9 @@ impl<'a> Parser<'_, 'a> {
             add_qualifier(&mut qualifiers, QualifierWord::Space(space), loc)?;
         }
         base.qualifiers = base.qualifiers.with(qualifiers);
-        if is_pipe {
+        if qualifiers.is_restrict && base.ty.innermost().pointee().is_none() {
+            fail!(loc, "only a pointer can be 'restrict'; write it after the '*'");
+        } else if is_pipe {
             base.ty = self.check.pipe_of(base.ty, loc)?;
         }
         base.ty = with_access(base.ty, access, loc)?;
@@ -173,6 +178,9 @@ impl<'a> Parser<'_, 'a> {
                     TypeWord::Scalar(Scalar::Long) => words.longs = words.longs.saturating_add(1),
                     TypeWord::Scalar(_) if words.int => fail!(loc, "invalid combination of type specifiers"),
                     TypeWord::Scalar(_) => words.int = true,
+                    _ if words.unsigned == Some(word == TypeWord::Signed) => {
+                        fail!(loc, "a type cannot be both signed and unsigned")
+                    }
                     _ => words.unsigned = Some(word == TypeWord::Unsigned),
                 }
                 return Ok(());
@@ -236,7 +244,9 @@ impl<'a> Parser<'_, 'a> {
             return self.static_assertion();
         }
         let (loc, specifiers) = (self.loc(), self.specifiers(Attributes::default())?);
-        if self.eat(Punct::Semicolon) {
+        if specifiers.storage != Storage::Automatic {
+            fail!(loc, "a member cannot have a storage class");
+        } else if self.eat(Punct::Semicolon) {
             if let (Type::Record(record), Spelling::Plain) = (specifiers.base.ty, specifiers.spelling)
                 && record.tag.starts_with('(')
             {
@@ -318,6 +328,7 @@ fn add_qualifier(qualifiers: &mut Qualifiers, word: QualifierWord, loc: Loc) -> 
         QualifierWord::Const => qualifiers.is_const = true,
         QualifierWord::Volatile => qualifiers.is_volatile = true,
         QualifierWord::Restrict => qualifiers.is_restrict = true,
+        QualifierWord::Nullability => {}
         QualifierWord::Space(space) if qualifiers.space.replace(space).is_none_or(|old| old == space) => {}
         QualifierWord::Space(_) => fail!(loc, "a type can be in only one address space"),
         QualifierWord::Pipe => fail!(loc, "'pipe' must come before the type of its packets"),

@@ -144,6 +144,17 @@ impl<'a> Parser<'_, 'a> {
             Unroll::Auto => attributes.unroll,
             from_pragma => from_pragma,
         };
+        if unroll != Unroll::Auto
+            && !matches!(self.keyword(), Some(Keyword::For | Keyword::While | Keyword::Do))
+        {
+            let message = "an unroll hint must come just before a loop";
+            match attributes.unroll {
+                // The pragma's loop may have been skipped after an error.
+                Unroll::Auto if self.check.diagnostics.has_errors() => {}
+                Unroll::Auto => self.check.warn(self.loc(), message),
+                _ => fail!(self.loc(), "{message}"),
+            }
+        }
         match self.keyword() {
             Some(Keyword::Asm) => self.empty_assembly()?,
             Some(Keyword::If) => return self.if_statement(out),

@@ -157,18 +157,24 @@ fn fixed(name: &str) -> Option<&'static str> {
         "NULL" => "((void *)0)",
         "CHAR_BIT" | "__CHAR_BIT__" | "__SIZEOF_POINTER__" | "__SIZEOF_SIZE_T__" | "__SIZEOF_LONG__" => "8",
         "__SIZEOF_INT__" => "4",
-        "__SIZE_TYPE__" | "__UINTPTR_TYPE__" => "unsigned long",
-        "__PTRDIFF_TYPE__" | "__INTPTR_TYPE__" => "long",
+        "__SIZE_TYPE__" | "__UINTPTR_TYPE__" | "__UINT64_TYPE__" => "unsigned long",
+        "__PTRDIFF_TYPE__" | "__INTPTR_TYPE__" | "__INT64_TYPE__" => "long",
+        "__INT8_TYPE__" => "signed char",
+        "__UINT8_TYPE__" => "unsigned char",
+        "__INT16_TYPE__" => "short",
+        "__UINT16_TYPE__" => "unsigned short",
+        "__INT32_TYPE__" => "int",
+        "__UINT32_TYPE__" => "unsigned int",
         "CHAR_MAX" | "SCHAR_MAX" => "127",
         "CHAR_MIN" | "SCHAR_MIN" => "(-127 - 1)",
         "UCHAR_MAX" => "255",
         "SHRT_MAX" => "32767",
         "SHRT_MIN" => "(-32767 - 1)",
         "USHRT_MAX" => "65535",
-        "INT_MAX" | "__INT_MAX__" | "FP_ILOGBNAN" => "2147483647",
+        "INT_MAX" | "FP_ILOGBNAN" => "2147483647",
         "INT_MIN" | "FP_ILOGB0" => "(-2147483647 - 1)",
         "UINT_MAX" => "0xffffffffU",
-        "LONG_MAX" | "__LONG_MAX__" => "0x7fffffffffffffffL",
+        "LONG_MAX" => "0x7fffffffffffffffL",
         "LONG_MIN" => "(-0x7fffffffffffffffL - 1)",
         "ULONG_MAX" => "0xffffffffffffffffUL",
         "INFINITY" | "HUGE_VALF" => "__builtin_astype(0x7f800000, float)",
@@ -190,7 +196,7 @@ fn fixed(name: &str) -> Option<&'static str> {
         "FLT_MAX_EXP" => "128",
         "FLT_MIN_10_EXP" => "(-37)",
         "FLT_MIN_EXP" => "(-125)",
-        "FLT_MAX" | "__FLT_MAX__" | "MAXFLOAT" => "0x1.fffffep127f",
+        "FLT_MAX" | "MAXFLOAT" => "0x1.fffffep127f",
         "FLT_MIN" => "0x1.0p-126f",
         "FLT_EPSILON" => "0x1.0p-23f",
         "DBL_DIG" => "15",
@@ -203,6 +209,13 @@ fn fixed(name: &str) -> Option<&'static str> {
         "DBL_MAX" => "0x1.fffffffffffffp1023L",
         "DBL_MIN" => "0x1.0p-1022L",
         "DBL_EPSILON" => "0x1.0p-52L",
-        _ => return None,
+        // Clang has most limits under a second name, such as `__FLT_MAX__`.
+        _ => {
+            let plain = name.strip_prefix("__")?.strip_suffix("__")?;
+            let is_limit = ["SCHAR_MAX", "SHRT_MAX", "INT_MAX", "LONG_MAX", "FLT_", "DBL_"]
+                .iter()
+                .any(|start| plain.starts_with(start));
+            return is_limit.then(|| fixed(plain))?;
+        }
     })
 }

@@ -67,8 +67,31 @@ fn invalid_declarations() {
         ("^flot a;", "unknown type name 'flot'"),
         ("^short float a;", "invalid combination"),
         ("kernel int ^k() { return 0; }", "must return void"),
-        ("kernel void ^k(int *p) {}", "must point to global"),
-        ("kernel void ^k(bool b) {}", "cannot have type 'bool'"),
+        ("kernel void k(int *^p) {}", "must point to global"),
+        ("kernel void k(bool ^b) {}", "cannot have type 'bool'"),
+        ("kernel void k(size_t ^n) {}", "host does not know"),
+        ("typedef const intptr_t T; kernel void k(T ^n) {}", "host does not know"),
+        (
+            "struct A { bool b[2]; }; struct B { struct A a[1]; }; kernel void k(struct B ^b);",
+            "host does not know",
+        ),
+        ("kernel void k(int *global *^p) {}", "must point to global"),
+        ("int ^main() { return 0; }", "called 'main'"),
+        ("__attribute__((reqd_work_group_size(1, 1, 1))) void ^f();", "only a kernel"),
+        ("kernel __attribute__((^vec_type_hint(void))) void k();", "scalar or vector"),
+        ("int f(); static int ^f();", "without 'static'"),
+        ("global int ^f();", "result cannot have an address space"),
+        ("void f() { constant int ^a = 1; }", "only a kernel"),
+        ("void f(static int ^a);", "storage class"),
+        ("struct S { ^static int a; };", "storage class"),
+        ("struct S { private int ^a; };", "address space"),
+        ("void f(^global restrict int *p);", "only a pointer"),
+        ("sampler_t ^s = 0;", "const or constant"),
+        ("sampler_t ^f();", "sampler cannot"),
+        ("void f(sampler_t *^s);", "sampler cannot"),
+        ("struct S { sampler_t ^s[2]; };", "sampler cannot"),
+        ("void f(global image2d_t ^m);", "always private"),
+        ("void f(image2d_t m) { ^&m; }", "address"),
         ("void f(global int ^x);", "always private"),
         ("void f(int a, ^...);", "variadic"),
         ("void f(void (*^g)(void));", "pointers to functions"),
@@ -105,6 +128,19 @@ fn invalid_statements() {
         ("f ^% 2;", "invalid operands"),
         ("v ^+ (int4)(1);", "no implicit conversion"),
         ("v ^* (double)f;", "greater rank"),
+        ("v ^* 0.5;", "cast it to 'float'"),
+        ("(uchar4)1 ^== 0;", "greater rank"),
+        ("v.xy^++;", "cannot increment"),
+        ("f ^? 1 : 2;", "cannot be a 'float'"),
+        ("if (i) { local int ^a; }", "outermost block"),
+        ("{ constant int ^a = 1; }", "outermost block"),
+        ("^register int a;", "no storage class 'register'"),
+        ("signed ^unsigned a;", "both signed and unsigned"),
+        ("p ^- c;", "different address spaces"),
+        ("local int **q = ^&p;", "inner pointer"),
+        ("struct { struct { const int n; } in; } a = {0}; a ^= a;", "const member"),
+        ("atomic_inc(^&i);", "global or local memory"),
+        ("__attribute__((opencl_unroll_hint)) ^i++;", "before a loop"),
         ("^(int4)v;", "use convert_int4"),
         ("^(float4)(1, 2, 3);", "4 components, but 3"),
         ("v.^s4;", "no component"),
@@ -133,7 +169,11 @@ fn warnings() {
         ("const int a = 0; int *q = ^&a;", "discards qualifiers"),
         ("int a[1] = {1, ^2};", "excess elements"),
         ("int a __attribute__((^shiny(1, (2))));", "unknown attribute 'shiny'"),
-        ("v ^* 0.5;", "greater rank"),
+        ("float4 w = ^{1};", "the rest are zero"),
+        ("if (0) v[^4];", "no component 4"),
+        ("static constant int ^a = 1;", "needs -cl-std=CL2.0"),
+        ("^ctz(i);", "needs -cl-std=CL2.0"),
+        ("\n#pragma unroll\n^i++;", "before a loop"),
         ("i ^/ 0;", "division by zero"),
         ("\n#define A 1\n#define ^A 2\n", "redefined"),
         ("\n#^pragma OPENCL EXTENSION cl_other : enable\n", "cl_other"),
@@ -141,4 +181,26 @@ fn warnings() {
     for (body, message) in cases {
         assert_reported(&in_kernel(body), message, |source| try_compile(source).unwrap().1);
     }
+}
+
+#[test]
+fn kernel_parameters_of_later_versions_are_warnings() {
+    for parameter in ["global int *global *^p", "read_write image2d_t ^m", "struct S ^s"] {
+        let source = format!("struct S {{ global int *p; }}; kernel void k({parameter}) {{}}");
+        assert_reported(&source, "needs -cl-std=CL2.0", |source| try_compile(source).unwrap().1);
+    }
+}
+
+#[test]
+fn what_borders_on_a_restriction_builds_silently() {
+    let source = "typedef global int *P;
+        struct S { bool b; size_t n; };
+        static int f(); int f() { const sampler_t s = 0; int main = 0; return main; }
+        constant char *name(restrict P p) { extern constant char text[]; return text; }
+        kernel void k(global struct S *s, global size_t n[], ulong m, uchar4 c, float4 v) {
+            start: ; local int a; constant int b = 1;
+            v.x++, c++, c = c * (char)2 >> 1, v = v * 2 + 1L, s[0] = s[1];
+            float4 none = {}, rows[2] = {0};
+        }";
+    assert_eq!(try_compile(source).unwrap_or_else(|log| panic!("{log}")).1, "");
 }

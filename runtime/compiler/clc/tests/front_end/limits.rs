@@ -44,9 +44,7 @@ fn blocks_are_bounded_in_depth_and_in_what_they_capture() {
     let shape = ["int f(int x) { return ", "^{ return ", "x", "; }()", "; }"];
     assert_eq!(log(nest(shape, 256)), "");
     assert!(log(nest(shape, NESTING + 1)).contains("nested more than"));
-    let pair = |n: usize| format!("B a{0} = ^{{ a{n}(); b{n}(); }}, b{0} = a{0};", n + 1);
-    let doubling: String = (0..40).map(pair).collect();
-    let source = format!("typedef void (^B)(void); void f() {{ B a0 = ^{{}}, b0 = a0; {doubling} }}");
+    let source = "void f() { struct { char bytes[1 << 30]; } a, b, c; ^{ a, b, c; }; }".to_owned();
     assert!(log(source).contains("captures more than"));
 }
 

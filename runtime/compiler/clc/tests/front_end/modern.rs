@@ -49,7 +49,7 @@ fn address_spaces() {
     ];
     assert_refused(&statements, in_kernel);
     let declarations = [
-        ("kernel void @k(int *p) {}", "must point to global"),
+        ("kernel void k(int *@p) {}", "must point to global"),
         ("private int @x;", "global or constant"),
         ("int x; extern constant int @x;", "another address space"),
         ("int x = 1; int @x = 2;", "redefinition"),
@@ -66,7 +66,13 @@ fn atomics_and_opaque_types() {
         ("local atomic_int a; a @= 1;", "cannot assign"),
         ("local atomic_int a; a@++;", "cannot assign"),
         ("local atomic_int a; a @+ 1;", "invalid operands"),
-        ("local atomic_int a; i = @a;", "cannot convert"),
+        ("local atomic_int a; i = @a;", "use atomic_load"),
+        ("local atomic_int a; a @&& i;", "invalid operands"),
+        ("local atomic_int a; @-a;", "invalid operand"),
+        ("atomic_int @a = 1;", "use atomic_init"),
+        ("local atomic_float a; atomic_fetch_or(@&a, 1);", "no overload for a pointer to 'atomic_float'"),
+        ("atomic_store(@g, 1);", "no overload for a pointer to 'int'"),
+        ("atomic_add(@p, 1);", "global or local memory"),
         ("q @< q;", "invalid operands"),
         ("q @== 1;", "invalid operands"),
         ("r @== r;", "invalid operands"),
@@ -79,8 +85,8 @@ fn atomics_and_opaque_types() {
         ("clk_event_t @e[2];", "cannot have type"),
         ("reserve_id_t @id;", "cannot have type"),
         ("queue_t @q;", "cannot have type"),
-        ("kernel void @k(ndrange_t r) {}", "cannot have type"),
-        ("kernel void @k(clk_event_t e) {}", "cannot have type"),
+        ("kernel void k(ndrange_t @r) {}", "cannot have type"),
+        ("kernel void k(clk_event_t @e) {}", "cannot have type"),
     ];
     assert_refused(&declarations, str::to_owned);
 }
@@ -117,6 +123,7 @@ fn blocks() {
         ("void (^@b)(void);", "must be initialised"),
         ("void (^b)(void) = ^{}; b @= ^{};", "cannot assign"),
         ("void (^b)(void) = ^{ @b(); };", "not been initialised"),
+        ("void (^b)(void) = ^{}; ^{ @b(); };", "cannot capture"),
         ("void (^b)(int) = @^{};", "cannot convert"),
         ("void (^b)(void) = ^{}; @&b;", "address"),
         ("void (^b)(void) = ^{}; @*b;", "not a pointer"),
@@ -193,4 +200,13 @@ fn an_older_program_keeps_the_names_that_came_later() {
     assert!(module.functions.values().all(|function| !function.name.contains("builtin")));
     assert!(refusal("void f(global int *g) { int *p = g; }").contains("changes the address space"));
     assert!(refusal("void f(void) { ^{}(); }").contains("expected an expression"));
+}
+
+#[test]
+fn an_atomic_read_without_a_function_is_volatile_and_a_warning() {
+    let source = "kernel void k(global atomic_int *a) { while (*a) {} }";
+    let (module, log) = try_compile_with(source, MODERN).unwrap();
+    assert!(log.contains("warning: an 'atomic_int' should be read with atomic_load"), "{log}");
+    let mut values = module.functions.values().flat_map(|function| function.values.values());
+    assert!(values.any(|inst| matches!(inst.op, Op::Load(mem) if mem.volatile)));
 }
