@@ -5,9 +5,11 @@ enum Small : uchar { ONLY };
 // Built-ins stay in reach beside a function of the same name.
 int mad(int a) { return a + 1; }
 float mix(float a, float b, int c) { return -1; }
+float step(float x, float dt) { return x + dt; }
 
 TEST {
     CHECK(mad(V(1)) == 2 && mad(2.0f, 3.0f, 1.0f) == 7 && mix(0.0f, 4.0f, 0.5f) == 2 && mix(0.0f, 4.0f, 1) == -1);
+    CHECK(step(1.0, 0.25) == 1.25f);
 
     struct { int first, second; } old = {second: 2};
     int elements[3] = {[2] 7};

@@ -48,10 +48,14 @@ impl<'a> Checker<'a> {
         }
         let function = match self.scopes.find(Name::Ordinary(name)) {
             Some(Entity::Functions(&[function])) if !function.properties.get().is_overloadable => {
-                // A built-in of the same name stays in reach, as it must for a kernel called `fma`.
-                match builtins::overloads(self.name(name)) {
-                    [] => function,
-                    _ => self.resolve(name, &[function], arguments, loc).unwrap_or(function),
+                // A built-in of the same name stays in reach, as it must for a kernel called `fma`, unless the
+                // function repeats its parameters and so is meant to take its place.
+                let builtins = builtins::overloads(self.name(name));
+                if builtins.is_empty() || builtins.iter().any(|builtin| has_parameters_of(function, builtin))
+                {
+                    function
+                } else {
+                    self.resolve(name, &[function], arguments, loc).unwrap_or(function)
                 }
             }
             Some(Entity::Functions(overloads)) => self.resolve(name, overloads, arguments, loc)?,
@@ -293,6 +297,15 @@ fn from_library<'a>(ty: builtins::Type) -> Shape<'a> {
             pointer(ty, to.space, to.is_const, to.is_volatile)
         }
     }
+}
+
+fn has_parameters_of(function: &Function<'_>, builtin: &Overload) -> bool {
+    let own = function.signature.parameters;
+    own.len() == builtin.parameters.len()
+        && own.iter().zip(&builtin.parameters).all(|(&own, &other)| match from_library(other) {
+            Shape::Value(ty) => own == ty,
+            Shape::Pointer(pointee) => own.pointee().is_some_and(|own| own.ty == pointee.ty),
+        })
 }
 
 fn rank_arguments<'a>(candidate: Candidate<'a>, arguments: &[ExprRef<'a>]) -> Option<Ranks> {
