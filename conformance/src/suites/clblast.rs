@@ -22,14 +22,13 @@ pub fn list(folder: &Path) -> Result<Vec<Case>> {
 }
 
 fn judge(success: bool, output: &str) -> (Status, String) {
-    // The output of each precision begins with its routine's name.
-    let routines =
-        || output.split("Starting tests for the '").skip(1).filter_map(|text| text.split_once('\''));
-    let failed: Vec<_> =
-        routines().filter(|(_, text)| counts_any(text, "failed")).map(|(name, _)| name).collect();
+    // The output of each precision begins with its routine's name, in quotes.
+    let name = |part| str::split(part, '\'').nth(1);
+    let parts = output.split("Starting tests for");
+    let failed: Vec<_> = parts.filter(|part| counts_any(part, "failed")).filter_map(name).collect();
     match (success, &failed[..]) {
         (_, [_, ..]) => (Status::Fail, format!("tests of {} failed", failed.join(", "))),
-        (true, []) if routines().any(|(_, text)| counts_any(text, "passed")) => (Status::Pass, String::new()),
+        (true, []) if counts_any(output, "passed") => (Status::Pass, String::new()),
         (true, []) => (Status::Skip, "no test ran".into()),
         (false, []) => failure(output),
     }
@@ -50,7 +49,7 @@ mod tests {
     fn the_counts_decide() {
         let part = |name, passed, failed| {
             format!(
-                "* Starting tests for the '{name}' routine.\n {passed} test(s) passed\n\x1b[31m {failed} test(s) failed\n"
+                "* Starting tests for the \x1b[1m'{name}'\x1b[0m routine.\n {passed} test(s) passed\n\x1b[31m {failed} test(s) failed\n"
             )
         };
         assert_eq!(judge(true, &part("SDOT", 30, 0)).0, Status::Pass);
