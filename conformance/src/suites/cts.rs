@@ -18,13 +18,14 @@ const BEYOND_QUICK: &str = "
 Conversions,conversions/test_conversions
 Integer Functions,integer_ops/test_integer_ops extended_bit_ops_* popcount*
 Vectors,vectors/test_vectors
-Multiple Device Context,multiple_device_context/test_multiples";
+Multiple Device Context,multiple_device_context/test_multiples
+cl_ext_buffer_device_address,extensions/cl_ext_buffer_device_address/test_cl_ext_buffer_device_address";
 
 #[derive(Args)]
 #[group(skip)]
 pub struct Options {
-    /// A test list in the CTS's CSV form [default: its quick list, with conversions, vectors, bit operations and
-    /// multiple_device_context]
+    /// A test list in the CTS's CSV form [default: its quick list, with conversions, vectors, bit operations,
+    /// multiple_device_context and cl_ext_buffer_device_address]
     #[arg(long, value_name = "FILE")]
     cts_list: Option<PathBuf>,
     /// A further argument for one CTS suite, such as 'math=-[512]'
