@@ -74,3 +74,26 @@ fn a_launch_keeps_the_buffer_behind_an_address_alive() {
     gate.set_status(0).unwrap();
     assert_eq!((rig.words(), is_freed.load(Relaxed)), ([4], true));
 }
+
+#[test]
+fn the_end_of_one_buffer_is_not_taken_for_its_neighbour() {
+    let (rig, mut host) = (Rig::in_order(), [0i32; 64]);
+    let start = host.as_mut_ptr().cast::<u8>();
+    let [first, _second] = [0, 128].map(|offset| {
+        let at = start.wrapping_add(offset);
+        let buffer =
+            unsafe { Memory::buffer_with_host(&rig.context, MemFlags::USE_HOST_PTR, 128, at) }.unwrap();
+        buffer.expose();
+        buffer
+    });
+    let source = "kernel void k(global int *out, global int *whole, global int *end) {
+        whole[31] = 1;
+        end[-1] = 4;
+        *out = whole[31];
+    }";
+    let kernel = rig.kernel(source, "");
+    kernel.set_arg(1, Arg::Memory(Some(&first))).unwrap();
+    kernel.set_arg(2, Arg::Pointer(start.wrapping_add(128))).unwrap();
+    rig.run(&kernel, WorkSize::new([1]));
+    assert_eq!(rig.words(), [4]);
+}

@@ -1,7 +1,8 @@
 //! Buffers that kernels may be given by address instead of as objects.
 //!
 //! No buffer ever moves, so an address needs no pinning. Knowing which buffer it lies in lets a launch keep that
-//! buffer alive, and gives the code generator and the checker its bounds.
+//! buffer alive, and gives the code generator and the checker its bounds. The host's own bytes are left out:
+//! there one buffer's end may be another's start, and the wrong choice would hide that two arguments overlap.
 
 use std::collections::BTreeMap;
 
@@ -21,10 +22,13 @@ impl Memory {
         context.declare_svm_use();
         // The checker cannot see a write through a pointer that came from memory.
         self.assume_initialised();
+        if !self.host_ptr().is_null() {
+            return;
+        }
         context.exposed().0.write().insert(start, self.downgrade());
         self.on_destroy(move || {
             let mut buffers = context.exposed().0.write();
-            // Another buffer may have the host's bytes by now.
+            // Another buffer may have this address by now.
             if buffers.get(&start).is_some_and(WeakMemory::is_dead) {
                 buffers.remove(&start);
             }

@@ -63,7 +63,8 @@ impl Allocation {
     }
 
     fn from_heap(size: usize, alignment: usize) -> Self {
-        let layout = Layout::from_size_align(size.max(1).next_multiple_of(BASE_ALIGNMENT), alignment)
+        // With a spare byte, a pointer to the end is never taken for the start of another object.
+        let layout = Layout::from_size_align((size + 1).next_multiple_of(BASE_ALIGNMENT), alignment)
             .expect("the size is small and the alignment a power of two");
         // SAFETY: the layout's size is not zero.
         Self { data: Address(unsafe { alloc::alloc_zeroed(layout) }), source: Source::Heap(layout) }

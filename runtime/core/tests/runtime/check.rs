@@ -331,3 +331,21 @@ fn a_block_is_held_to_the_buffers_of_its_ancestor() {
     });
     assert_eq!(finding["object"], "argument 0 'p' of kernel k");
 }
+
+#[test]
+fn an_address_is_held_to_its_buffer_but_may_follow_an_argument() {
+    let finding = twins("memory", |rig, mistake| {
+        let (whole, other) = (rig.buffer(&[0; SIZE]), rig.buffer(&[0; SIZE]));
+        [&whole, &other].into_iter().for_each(Memory::expose);
+        let head = whole.sub_buffer(MemFlags::empty(), 0, SIZE / 2).unwrap();
+        let tail = rig.buffer(&(whole.as_ptr().addr() + SIZE / 2).to_ne_bytes());
+        let source = "kernel void k(global int *head, global ulong *tail, global char *last) {
+            if (get_global_id(0) == 0) *head = 1, *(global int *)*tail = 2, last[MISTAKE] = 3;
+        }";
+        let kernel = rig.kernel(source, &format!("-DMISTAKE={}", u8::from(mistake)));
+        kernel.set_arg(1, Arg::Memory(Some(&tail))).unwrap();
+        kernel.set_arg(2, Arg::Pointer(other.as_ptr().wrapping_add(SIZE - 1))).unwrap();
+        assert_eq!(launch(rig.queue.enqueue(), &kernel, &head, 4).wait().is_err(), mistake);
+    });
+    assert_eq!(finding["offset"], SIZE);
+}

@@ -170,12 +170,13 @@ impl Thread<'_> {
     }
 
     /// The extent that holds an address or, failing that, ends at it. Of overlapping ones, the most permissive.
+    /// Where the kernel can reach other memory too, an extent's end may as well be the start of that.
     fn extent_at(&self, address: u64) -> usize {
         let extents = &self.monitor.extents;
         let candidates = (UNBOUNDED + 1..extents.len()).filter(|&index| {
             let range = self.addresses(index);
             let is_shared = self.monitor.plan.objects[extents[index].object].space != Space::Private;
-            is_shared && (range.start..=range.end).contains(&address)
+            is_shared && (range.contains(&address) || address == range.end && !self.monitor.is_open)
         });
         let rank = |&index: &usize| {
             (address != self.addresses(index).end, !extents[index].unwritable, extents[index].size())
