@@ -166,7 +166,8 @@ fn recordings_and_updates_that_break_a_rule_get_its_code() {
         [MUTABLE, [0; 3], [BUFFER_ASSERTS, no_more, 0]].map(|list| Commands::new(&queue, &list).unwrap());
     let only_size = [CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR, CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR, 0];
     assert_eq!(commands.launch(&kernel, &only_size, &2), Err(CL_INVALID_KERNEL_ARGS));
-    assert_eq!(fixed.launch(&kernel, &[0], &2), Err(CL_INVALID_KERNEL_ARGS));
+    let only_arguments = [CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR, CL_MUTABLE_DISPATCH_ARGUMENTS_KHR, 0];
+    assert_eq!(fixed.launch(&kernel, &only_arguments, &2), Err(CL_INVALID_KERNEL_ARGS));
     assert_eq!(commands.launch(&kernel, &[0], &0), Err(CL_INVALID_WORK_GROUP_SIZE));
     kernel.set_args(&[(&data).into(), oxalis_tests::client::Argument::value(&1)]).unwrap();
     assert_eq!(capped.launch(&kernel, &[0], null()), Err(CL_INVALID_VALUE));

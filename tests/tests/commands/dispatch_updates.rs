@@ -80,6 +80,20 @@ fn a_refused_update_changes_nothing() {
 }
 
 #[test]
+fn uniformity_goes_by_a_required_size_too() {
+    let rig = Rig::in_order();
+    let kernel =
+        rig.kernel("kernel __attribute__((reqd_work_group_size(8, 1, 1))) void k(global int *p) {}", "");
+    let commands = CommandBuffer::new(&rig.queue);
+    let point = unsafe { commands.record_dispatch(&[], &kernel, &WorkSize::new([60])) }.unwrap();
+    commands.finalize().unwrap();
+    let resize =
+        |size| code(unsafe { commands.update(|update| update.dispatch(point).map(|it| it.size = size)) });
+    assert_eq!(resize(WorkSize::new([60]).in_groups_of([8])), None);
+    assert_eq!(resize(WorkSize::new([64])), Some(Code::InvalidOperation));
+}
+
+#[test]
 fn a_replaced_argument_is_let_go_and_its_destructor_may_use_the_buffer() {
     let rig = Rig::in_order();
     let (commands, [only]) = chain(&rig, APPEND, [1]);

@@ -55,8 +55,8 @@ entry_points!(
         let Destination { buffer, properties } = to;
         let known = [CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR, CL_MUTABLE_DISPATCH_ASSERTS_KHR];
         let [fields, asserts] = properties.values(known, Code::InvalidValue)?;
-        let fields =
-            fields.map(|bits| bitfield(bits, "CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR")).transpose()?;
+        let updatable: Fields =
+            bitfield(fields.unwrap_or(Fields::all().bits()), "CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR")?;
         let asserts = buffer.asserts | bitfield(asserts.unwrap_or(0), "CL_MUTABLE_DISPATCH_ASSERTS_KHR")?;
         let is_capped = asserts.contains(Asserts::NO_ADDITIONAL_WORK_GROUPS);
         ensure!(
@@ -68,12 +68,10 @@ entry_points!(
         let size = unsafe { work_size(work_dim, global_work_offset, global_work_size, local_work_size) }?;
 
         let has_handle = points.mutable_handle.wanted();
-        let may_defer =
-            fields.map_or(buffer.is_mutable && has_handle, |it: Fields| it.contains(Fields::ARGUMENTS));
-        let is_dispatch = if kernel.core.has_all_args() { has_handle } else { may_defer };
+        let may_lack_arguments = buffer.is_mutable && updatable.contains(Fields::ARGUMENTS);
         // SAFETY: the application vouches for its kernel.
         let point = unsafe {
-            if is_dispatch {
+            if has_handle && (may_lack_arguments || kernel.core.has_all_args()) {
                 buffer.core.record_dispatch(points.wait_list, &kernel.core, &size)
             } else {
                 buffer.core.record(points.wait_list, |command| command.kernel(&kernel.core, &size))
@@ -86,7 +84,7 @@ entry_points!(
                 point,
                 kernel,
                 properties: properties.0.to_vec(),
-                updatable: fields.unwrap_or(Fields::all()),
+                updatable,
                 most_groups: size.groups().filter(|_| is_capped),
             });
             points.mutable_handle.set(command.handle());

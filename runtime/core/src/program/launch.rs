@@ -48,12 +48,6 @@ impl WorkSize {
         sides.try_fold(1, |groups: usize, (global, local)| groups.checked_mul(global.div_ceil(local.max(1))))
     }
 
-    /// Whether all work-groups have one size.
-    pub(crate) fn is_uniform(&self) -> bool {
-        let mut sides = self.global.iter().zip(self.local.unwrap_or([1; 3])).take(self.dimensions);
-        sides.all(|(global, local)| global.is_multiple_of(local))
-    }
-
     pub(super) fn check(&self, kernel: &KernelInfo) -> Result<NdRange> {
         let dimensions = self.dimensions;
         ensure!(

@@ -189,3 +189,21 @@ fn files_that_cannot_be_written_are_reported_and_the_program_goes_on() {
         lines.len() == 2 && lines[0].contains("cannot trace") && lines[1].contains("cannot write the report")
     );
 }
+
+#[test]
+fn a_replayed_launch_is_not_charged_for_the_code_made_when_it_was_recorded() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("trace.json");
+    succeeds_in_process(&[("OXALIS_TRACE", path.to_str().unwrap())], || {
+        let rig = Rig::new();
+        let (kernel, commands) = (rig.kernel("kernel void idle() {}", ""), CommandBuffer::new(&rig.queue));
+        commands.record(&[], |command| Ok(launch(command, &kernel, 1))).unwrap();
+        commands.finalize().unwrap();
+        rig.queue.enqueue().command_buffer(&commands).unwrap();
+        rig.queue.finish();
+    });
+    let trace = read_json(&path);
+    let named = |name: &str| trace.as_array().unwrap().iter().find(|record| record["name"] == name).unwrap();
+    assert_eq!(named("codegen")["args"]["detail"], "idle");
+    assert_eq!(named("idle")["args"].get("compile"), None);
+}

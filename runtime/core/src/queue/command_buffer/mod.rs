@@ -110,11 +110,15 @@ impl Recorder {
         &self,
         command: CommandType,
         work: Option<Box<dyn Work>>,
-        subject: Subject,
+        mut subject: Subject,
         is_plain: bool,
     ) -> Result<Event> {
         ensure!(RECORDABLE.contains(&command), InvalidOperation, "{} cannot be recorded", command.name());
         ensure!(is_plain, InvalidOperation, "a recorded command can neither block nor wait for events");
+        if let Subject::Kernel { compile, .. } = &mut subject {
+            // No replay pays for that.
+            *compile = 0;
+        }
         let relaunch = self.relaunch.lock().take();
         *self.recorded.lock() = Some(Recorded { relaunch, ..Recorded::new(command, work, subject) });
         Ok(Event::of_recording(command))

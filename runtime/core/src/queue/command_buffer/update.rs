@@ -6,6 +6,8 @@
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
+use oxalis_driver::NdRange;
+
 use super::{CommandBuffer, Recorded, SyncPoint};
 use crate::observe::Subject;
 use crate::{CommandType, Kernel, Result, WorkSize, bail, ensure};
@@ -68,7 +70,7 @@ impl CommandBuffer {
     }
 
     /// Changes launches of a finalised buffer for the replays that are enqueued from now on: all that `edit` has
-    /// touched or, on an error, none. Any code that they need is generated now.
+    /// touched or, on an error, none. They capture all their arguments anew, and any code that they need is generated now.
     ///
     /// # Safety
     /// As for [`Enqueue::kernel`](crate::Enqueue::kernel), with the new arguments and sizes.
@@ -78,10 +80,10 @@ impl CommandBuffer {
         edit(&mut update)?;
         let successor = |(number, new): (u32, Dispatch)| {
             self.inspect(SyncPoint(number), |before, old| {
-                let size = new.size;
+                let range = |dispatch: &Dispatch| dispatch.kernel.range_on(self.queue(), &dispatch.size);
+                check_change(&range(old)?, &range(&new)?)?;
                 // SAFETY: the caller vouches for the kernel.
                 let after = unsafe { self.prepare(new) }?;
-                check_change(&old.size, &size)?;
                 let (wait_list, ahead) = (before.wait_list.clone(), before.ahead.clone());
                 Ok((number as usize - 1, Arc::new(Recorded { wait_list, ahead, ..after })))
             })
@@ -129,13 +131,16 @@ impl CommandBuffer {
     }
 }
 
-fn check_change(old: &WorkSize, new: &WorkSize) -> Result<()> {
+fn check_change(old: &NdRange, new: &NdRange) -> Result<()> {
+    let is_uniform = |range: &NdRange| {
+        range.local.is_none_or(|local| (0..3).all(|axis| range.global[axis].is_multiple_of(local[axis])))
+    };
     let (was, is) = (old.dimensions, new.dimensions);
     ensure!(was == is, InvalidOperation, "work_dim is {is}, but the launch was recorded with {was}");
     ensure!(
-        old.is_uniform() == new.is_uniform(),
+        is_uniform(old) == is_uniform(new),
         InvalidOperation,
-        "the new sizes change whether local_work_size divides global_work_size"
+        "the new sizes change whether the work-group size divides global_work_size"
     );
     Ok(())
 }
