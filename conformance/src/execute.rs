@@ -11,10 +11,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rustix::process::{Pid, Signal, kill_process};
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 use wait4::{ResUse, Wait4};
 
 use crate::journal::Journal;
@@ -53,14 +53,16 @@ impl Runner {
     /// The standard output of a command that lists a suite's sub-tests.
     pub fn listing(&self, case: &Case) -> Result<String> {
         let line = case.command.join(" ");
-        let output = self.command(case).output().with_context(|| format!("cannot run {line}"))?;
-        let stdout = String::from_utf8_lossy(&output.stdout);
-        ensure!(
-            output.status.success(),
-            "{line} failed:\n{stdout}{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        Ok(stdout.into())
+        let (stdout, stderr) = (NamedTempFile::new()?, NamedTempFile::new()?);
+        let child = self.command(case).stdout(stdout.reopen()?).stderr(stderr.reopen()?).spawn();
+        let child = child.with_context(|| format!("cannot run {line}"))?;
+        let (usage, stopped) = self.supervise(child, stdout.as_file(), Instant::now())?;
+        if let Some((_, reason)) = stopped {
+            bail!("{line} was stopped: {reason}");
+        }
+        let listing = tail(stdout.path(), MAX_LOG_BYTES)?;
+        ensure!(usage.status.success(), "{line} failed:\n{listing}{}", tail(stderr.path(), VERDICT_BYTES)?);
+        Ok(listing)
     }
 
     pub fn run_all(&self, cases: &[&Case], jobs: NonZeroUsize, journal: &Journal) -> Result<()> {

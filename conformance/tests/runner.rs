@@ -116,6 +116,13 @@ fn the_time_limit_ends_what_a_sub_test_started() {
 }
 
 #[test]
+fn the_time_limit_ends_a_listing_too() {
+    let rig = Rig::new();
+    rig.write("stuck", "");
+    assert_eq!(rig.run("--timeout 1 --list"), (2, String::new()));
+}
+
+#[test]
 fn resuming_takes_no_result_from_an_earlier_run_or_another_mode() {
     let rig = Rig::new();
     rig.run("*/good */skips");
