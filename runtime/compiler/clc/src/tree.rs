@@ -141,9 +141,17 @@ pub struct Variable<'a> {
     pub loc: Loc,
 }
 
-impl Variable<'_> {
+impl<'a> Variable<'a> {
     /// The name of every string literal.
     pub const STRING: &'static str = ".string";
+
+    /// The characters of a string literal, without the terminator.
+    pub fn text(&self) -> Option<&'a [u8]> {
+        match self.initializer.get().filter(|_| self.name == Self::STRING)?.first()?.1.kind {
+            ExprKind::Bytes(text) => Some(text),
+            _ => None,
+        }
+    }
 
     fn has_fixed_address(&self) -> bool {
         self.linkage.get().is_some() && self.declared.get().qualifiers.space() != oxalis_ir::Space::Local

@@ -280,6 +280,7 @@ impl PartialEq for Block<'_> {
 impl<'a> Type<'a> {
     pub const BOOL: Self = Self::Scalar(Scalar::Bool);
     pub const CHAR: Self = Self::Scalar(Scalar::Char);
+    pub const UCHAR: Self = Self::Scalar(Scalar::UChar);
     pub const INT: Self = Self::Scalar(Scalar::Int);
     pub const UINT: Self = Self::Scalar(Scalar::UInt);
     pub const LONG: Self = Self::Scalar(Scalar::Long);

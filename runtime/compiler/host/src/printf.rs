@@ -86,17 +86,19 @@ fn take_number(text: &mut &[u8]) -> Option<usize> {
 }
 
 /// One conversion specification.
-struct Conversion<'a> {
+pub struct Conversion<'a> {
     /// Flags, width and precision, which mean what they do in C.
     layout: &'a [u8],
-    lanes: usize,
-    integer_bits: u32,
+    /// The vector specifier, or 1.
+    pub lanes: usize,
+    /// The size that the length modifier gives an integer or a lane.
+    pub bits: u32,
     specifier: u8,
 }
 
 impl<'a> Conversion<'a> {
-    /// Reads what follows a `%`.
-    fn parse(format: &mut &'a [u8]) -> Option<Self> {
+    /// Reads what follows a `%`, if it is valid.
+    pub fn parse(format: &mut &'a [u8]) -> Option<Self> {
         let start = *format;
         take_while(format, |byte| b"-+ #0".contains(&byte));
         take_number(format)?;
@@ -107,14 +109,25 @@ impl<'a> Conversion<'a> {
         let layout = &start[..start.len() - format.len()];
         let is_vector = !take_while(format, |byte| byte == b'v').is_empty();
         let lanes = if is_vector { take_number(format)? } else { 1 };
-        let integer_bits = match take_while(format, |byte| b"hlzt".contains(&byte)) {
+        let bits = match take_while(format, |byte| b"hlzt".contains(&byte)) {
             b"hh" => 8,
             b"h" => 16,
             b"" | b"hl" => 32,
             b"l" | b"ll" | b"z" | b"t" => 64,
             _ => return None,
         };
-        Some(Self { layout, lanes, integer_bits, specifier: *format.split_off_first()? })
+        let conversion = Self { layout, lanes, bits, specifier: *format.split_off_first()? };
+        (conversion.specifier == b'%' || conversion.kind().is_some()).then_some(conversion)
+    }
+
+    /// The argument that this is meant for. `%%` takes none.
+    pub fn kind(&self) -> Option<Kind> {
+        match self.specifier {
+            b'c' | b'd' | b'i' | b'o' | b'u' | b'x' | b'X' => Some(Kind::Integer),
+            b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => Some(Kind::Real),
+            b'p' | b's' => Some(Kind::Pointer),
+            _ => None,
+        }
     }
 
     /// Appends one value, as the C library formats it.
@@ -122,12 +135,12 @@ impl<'a> Conversion<'a> {
     /// # Safety
     /// A pointer printed with `%s` is null or a C string.
     unsafe fn append(&self, kind: Kind, word: u64, text: &mut Vec<u8>) -> Option<()> {
-        let unused = 64 - self.integer_bits;
+        let unused = 64 - self.bits;
         let (length, word): (&[u8], _) = match (self.specifier, kind) {
             (b'd' | b'i', _) => (b"ll", ((word << unused) as i64 >> unused) as u64),
             (b'o' | b'u' | b'x' | b'X', _) => (b"ll", word << unused >> unused),
             (b'c' | b'p', _) | (b's', Kind::Pointer) => (b"", word),
-            (b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G', _) => {
+            _ if self.kind() == Some(Kind::Real) => {
                 let value = if kind == Kind::Real { f64::from_bits(word) } else { word as i64 as f64 };
                 return self.append_real(value, text);
             }

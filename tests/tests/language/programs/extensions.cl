@@ -7,6 +7,8 @@ int mad(int a) { return a + 1; }
 float mix(float a, float b, int c) { return -1; }
 float step(float x, float dt) { return x + dt; }
 
+#define FIRST_ABOVE(limit, array) ({ __label__ found; int at = 0; for (;; at++) if (array[at] > limit) goto found; found: at; })
+
 TEST {
     CHECK(mad(V(1)) == 2 && mad(2.0f, 3.0f, 1.0f) == 7 && mix(0.0f, 4.0f, 0.5f) == 2 && mix(0.0f, 4.0f, 1) == -1);
     CHECK(step(1.0, 0.25) == 1.25f);
@@ -39,4 +41,28 @@ TEST {
     SAME(__builtin_convertvector(v.lo, float2), (float2)(1, 2));
     __builtin_memcpy(scratch + 1, elements + 2, sizeof(int));
     CHECK(scratch[1] == 7 && (int4)(V(6))[3] == 6);
+    __builtin_memset(scratch, V(0x109), V(5));
+    __builtin_memcpy(scratch + 1, "abc", V(2));
+    CHECK(scratch[0] == 9 && scratch[2] == 'b' && scratch[3] == 9 && scratch[4] == 9 && scratch[5] == 0);
+
+    const __auto_type pair = v.lo * 2;
+    __auto_type cursor = elements;
+    HAS_TYPE(pair, int2);
+    CHECK(pair.y == 4 && *++cursor == 4);
+    goto found;
+    elements[0] = 9;
+found:
+    CHECK(FIRST_ABOVE(V(3), elements) == 1 && FIRST_ABOVE(V(4), elements) == 2);
+
+    int narrow;
+    long wide;
+    ulong natural;
+    CHECK(__builtin_add_overflow(V(INT_MAX), 1, &narrow) && narrow == INT_MIN);
+    CHECK(!__builtin_add_overflow(V(INT_MAX), 1, &wide) && wide == 0x80000000L);
+    CHECK(!__builtin_add_overflow(V(ULONG_MAX), -1, &natural) && natural == ULONG_MAX - 1);
+    CHECK(__builtin_sub_overflow(V(1u), 2u, &natural) && !__builtin_sub_overflow(V(1ul), 2ul, &narrow) && narrow == -1);
+    CHECK(__builtin_mul_overflow(V(LONG_MIN), -1, &wide) && !__builtin_mul_overflow(V(LONG_MIN), -1, &natural));
+    CHECK(__builtin_mul_overflow(V(ULONG_MAX), ULONG_MAX, &natural) && natural == 1);
+    CHECK(!__builtin_mul_overflow(V(-4), 3L << 40, &wide) && wide == -(12L << 40));
+    CHECK(__builtin_mul_overflow(V(16), 17, scratch) && scratch[0] == 16);
 }

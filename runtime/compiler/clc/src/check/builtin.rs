@@ -1,7 +1,6 @@
-//! Functions that the library cannot express: `as_TYPE`, `printf`, those that take any type, and the intrinsics that the
+//! Functions that the library cannot express: `as_TYPE`, those that take any type, and the intrinsics that the
 //! library's own sources use.
 
-use oxalis_host::printf;
 use oxalis_ir::abi::SUB_GROUP_SIZE;
 use oxalis_ir::{AtomicOp, BinaryOp, CastOp, Mem, Op, Query, SubGroupOp, UnaryOp, Wrap};
 
@@ -12,7 +11,7 @@ use crate::diagnostics::{Result, fail};
 use crate::source::Loc;
 use crate::token::Symbol;
 use crate::tree::ExprRef;
-use crate::types::{Element, Qualified, Qualifiers, Scalar, Space, Type};
+use crate::types::{Element, Scalar, Space, Type};
 
 impl<'a> Checker<'a> {
     /// A call that the compiler handles itself, or `None` if `name` is no such function.
@@ -173,37 +172,6 @@ impl<'a> Checker<'a> {
             Type::Pointer(_) => self.op(Op::Bitcast, Type::ULONG, &[value], value.loc),
             _ => self.convert_lanes(value, element),
         }
-    }
-
-    /// Packs the arguments into private memory, as [`oxalis_host::printf`] describes.
-    fn printf(&mut self, arguments: &[ExprRef<'a>], loc: Loc) -> Result<ExprRef<'a>> {
-        let Some((&format, values)) = arguments.split_first() else { fail!(loc, "'printf' needs a format") };
-        if !matches!(format.ty.pointee(), Some(&Qualified { ty: Type::CHAR, qualifiers }) if qualifiers.space() == Space::Constant)
-        {
-            fail!(format.loc, "the format of 'printf' must be a string in the constant address space");
-        }
-        let (mut entries, mut count) = (Vec::new(), 0);
-        for value in values {
-            let (kind, element) = match (value.ty, value.ty.element()) {
-                (Type::Pointer(_), _) => (printf::Kind::Pointer, Scalar::ULong),
-                (_, Some(element)) if element.is_float() => (printf::Kind::Real, Scalar::Double),
-                (_, Some(_)) => (printf::Kind::Integer, Scalar::ULong),
-                (ty, None) => fail!(value.loc, "'printf' cannot print a '{ty}'"),
-            };
-            entries
-                .push((8 * count, self.constant(Type::ULONG, printf::header(kind, value.ty.lanes()), loc)));
-            entries.push((8 * count + 8, self.word(value, element)));
-            count += 1 + u64::from(value.ty.lanes());
-        }
-        let declared = Qualified {
-            ty: self.array_of(Type::ULONG, Some(count), loc)?,
-            qualifiers: Qualifiers::default(),
-        };
-        let words = self.literal_object(declared, self.list(&entries), loc);
-        let words = self.value(words)?;
-        let status =
-            self.host_call("printf", &[format, words, self.constant(Type::ULONG, count, loc)], loc)?;
-        Ok(self.widen(status, Type::INT))
     }
 }
 

@@ -9,15 +9,15 @@ use crate::limits;
 use crate::source::Loc;
 use crate::token::Symbol;
 use crate::tree::{ExprKind, ExprRef};
-use crate::types::{Scalar, Space, Type};
+use crate::types::{Qualified, Scalar, Space, Type};
 
 const PREFIX: &str = "__builtin_";
 
 /// Those handled here or by the parser. The rest are C's maths functions.
-const NAMES: &str = "abs assume astype choose_expr clz clzl clzll constant_p convertvector ctz ctzl ctzll expect \
-                     expect_with_probability huge_val huge_valf inf inff isfinite isinf isnan memcpy nan nanf \
-                     nontemporal_load nontemporal_store offsetof popcount popcountl popcountll prefetch \
-                     shufflevector types_compatible_p unreachable";
+const NAMES: &str = "abs add_overflow assume astype choose_expr clz clzl clzll constant_p convertvector ctz ctzl \
+                     ctzll expect expect_with_probability huge_val huge_valf inf inff isfinite isinf isnan memcpy \
+                     memset mul_overflow nan nanf nontemporal_load nontemporal_store offsetof popcount popcountl \
+                     popcountll prefetch shufflevector sub_overflow types_compatible_p unreachable";
 
 /// C's maths functions whose parameters and result all have one type, and which OpenCL C also has.
 const MATHS: &str = "acos asin atan atan2 cbrt ceil copysign cos cosh exp exp2 fabs floor fma fmax fmin fmod \
@@ -104,6 +104,14 @@ impl<'a> Checker<'a> {
             ("nanf", [_]) => real(f64::NAN, Scalar::Float),
             ("nan", [_]) => real(f64::NAN, Scalar::Double),
             ("memcpy", &[to, from, bytes]) => self.memcpy(to, from, bytes, loc)?,
+            ("memset", &[to, value, bytes]) => {
+                let mut arguments =
+                    [self.byte_pointer(to, true)?, self.cast(value, Type::UCHAR, loc)?, bytes];
+                self.library_call("__memset", &mut arguments, loc)?
+            }
+            ("add_overflow" | "sub_overflow" | "mul_overflow", &[a, b, result]) => {
+                self.overflows(&format!("__exact_{}", &name[..3]), [a, b], result, loc)?
+            }
             ("shufflevector", [a, b, picks @ ..]) => self.shuffle_vector(a, b, picks, loc)?,
             (_, &[value])
                 if let Some(op @ (UnaryOp::Clz | UnaryOp::Ctz | UnaryOp::Popcount)) =
@@ -165,20 +173,47 @@ impl<'a> Checker<'a> {
         bytes: ExprRef<'a>,
         loc: Loc,
     ) -> Result<ExprRef<'a>> {
+        let (to, from) = (self.byte_pointer(to, true)?, self.byte_pointer(from, false)?);
         let access = |pointer: ExprRef<'a>| Some(Mem::new(pointer.ty.pointee()?.qualifiers.space(), 1));
-        match (access(to), access(from), u64::try_from(self.integer_constant(bytes)?)) {
-            (Some(target), Some(source), Ok(bytes @ 1..=limits::OBJECT_BYTES))
-                if target.space != Space::Constant =>
-            {
-                Ok(self.op(
-                    Op::Copy { to: target, from: source, bytes: bytes as u32 },
-                    Type::Void,
-                    &[to, from],
-                    loc,
-                ))
+        match (access(to), access(from), bytes.integer().and_then(|bytes| u64::try_from(bytes).ok())) {
+            (Some(target), Some(source), Some(bytes @ 1..=limits::OBJECT_BYTES)) => {
+                let copy = Op::Copy { to: target, from: source, bytes: bytes as u32 };
+                Ok(self.op(copy, Type::Void, &[to, from], loc))
             }
-            _ => fail!(loc, "expected a writable pointer, a pointer and a positive size"),
+            _ => self.library_call("__memcpy", &mut [to, from, bytes], loc),
         }
+    }
+
+    /// The same address as a pointer to `uchar`.
+    fn byte_pointer(&self, pointer: ExprRef<'a>, is_written: bool) -> Result<ExprRef<'a>> {
+        match pointer.ty.pointee().map(|pointee| pointee.qualifiers) {
+            Some(qualifiers) if is_written && qualifiers.space() == Space::Constant => {
+                fail!(pointer.loc, "cannot write to the constant address space")
+            }
+            Some(qualifiers) => {
+                Ok(self.retype(pointer, self.pointer_to(Qualified { ty: Type::UCHAR, qualifiers })))
+            }
+            None => fail!(pointer.loc, "'{}' is not a pointer", pointer.ty),
+        }
+    }
+
+    /// Stores what the library's `operation` gives, and tells whether that did not fit.
+    fn overflows(
+        &mut self,
+        operation: &str,
+        mut operands: [ExprRef<'a>; 2],
+        result: ExprRef<'a>,
+        loc: Loc,
+    ) -> Result<ExprRef<'a>> {
+        if !result.ty.pointee().is_some_and(|pointee| pointee.ty.is_integer() && pointee.ty != Type::BOOL) {
+            fail!(result.loc, "expected a pointer to an integer, not '{}'", result.ty);
+        }
+        for operand in &mut operands {
+            let integer = self.promoted_integer(operand)?;
+            *operand = self.library_call("__exact", &mut [integer], loc)?;
+        }
+        let exact = self.library_call(operation, &mut operands, loc)?;
+        self.library_call("__store_overflows", &mut [exact, result], loc)
     }
 
     fn shuffle_vector(

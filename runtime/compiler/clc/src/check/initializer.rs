@@ -345,12 +345,7 @@ fn seek<'a>(stack: &mut Vec<Cursor<'a>>, value: Written<'a>) -> Option<(Type<'a>
 /// The characters of `expr`, if it is a string literal and `ty` is an array that one can initialise.
 fn string_for<'a>(ty: Type<'a>, expr: ExprRef<'a>) -> Option<&'a [u8]> {
     let (Type::Array(array), ExprKind::Variable(variable)) = (ty, &expr.kind) else { return None };
-    let is_text = matches!(array.element, Type::Scalar(Scalar::Char | Scalar::UChar))
-        && variable.name == Variable::STRING;
-    match variable.initializer.get().filter(|_| is_text)?.first()?.1.kind {
-        ExprKind::Bytes(text) => Some(text),
-        _ => None,
-    }
+    variable.text().filter(|_| matches!(array.element, Type::Scalar(Scalar::Char | Scalar::UChar)))
 }
 
 /// The entries of a compound literal, if they are all constant.

@@ -7,7 +7,7 @@ use super::convert::{as_truth, common, compatible, has_null, is_null, promoted};
 use crate::diagnostics::{Error, Result, fail};
 use crate::source::Loc;
 use crate::token::Punct;
-use crate::tree::{ExprKind, ExprRef};
+use crate::tree::{Expr, ExprKind, ExprRef};
 use crate::types::{Element, Qualified, Qualifiers, Scalar, Type, encloses};
 
 /// Operands of `&&`, `||` and `?:` that cost no more than this are evaluated without a branch.
@@ -220,6 +220,7 @@ impl<'a> Checker<'a> {
         match a.integer() {
             Some(known) if (known != 0) == is_and => b,
             Some(_) => a,
+            None if a.cost < Expr::COSTLY && b.integer() == Some((!is_and).into()) => b,
             None if b.cost <= SPECULATED_COST
                 && !matches!(a.kind, ExprKind::And(..) | ExprKind::Or(..) | ExprKind::Expect(..)) =>
             {

@@ -2,9 +2,11 @@
 
 use super::attribute::Attributes;
 use super::declarator::{Declarator, Parameters};
+use super::specifier::Spelling;
 use super::statement::Jumps;
 use super::{Keyword, Parser};
 use crate::check::declare::Storage;
+use crate::check::flow::can_run_off_the_end;
 use crate::check::initializer::{Designator, Item, Written};
 use crate::check::scope::Entity;
 use crate::diagnostics::{Result, fail};
@@ -50,6 +52,16 @@ impl<'a> Parser<'_, 'a> {
             let (name, loc) = (self.name_of(&declarator)?, declarator.loc);
             let declared = &mut declarator.declared;
             declared.qualifiers.align = declarator.attributes.packing.at_least.or(declared.qualifiers.align);
+            let mut written = None;
+            if matches!(specifiers.spelling, Spelling::Inferred) {
+                if declared.ty != Type::Void || specifiers.storage == Storage::Typedef || !self.eat(Punct::Eq)
+                {
+                    fail!(loc, "'__auto_type' needs a plain name and an initialiser");
+                }
+                let value = self.assignment()?;
+                let value = self.check.value(value)?;
+                (declared.ty, written) = (value.ty, Some(Written::Expr(value)));
+            }
             match (specifiers.storage, declared.ty) {
                 (Storage::Typedef, _) => self.check.bind_new(name, Entity::Typedef(*declared), loc)?,
                 (storage, Type::Function(signature)) => {
@@ -72,7 +84,9 @@ impl<'a> Parser<'_, 'a> {
                 }
                 (storage, _) => {
                     let variable = self.check.declare_variable(name, *declared, storage, loc)?;
-                    let written = if self.eat(Punct::Eq) { Some(self.initializer()?) } else { None };
+                    if written.is_none() && self.eat(Punct::Eq) {
+                        written = Some(self.initializer()?);
+                    }
                     self.check.define_variable(variable, written, storage, loc)?;
                     if written.is_some() && variable.linkage.get().is_none() {
                         statements.push(Stmt::Initialize(variable));
@@ -155,7 +169,13 @@ impl<'a> Parser<'_, 'a> {
         self.check.function = Some(function);
         let body = self.body(declarator.parameters);
         self.check.function = None;
-        function.body.set(Some(self.check.arena.alloc(body?)));
+        let body = self.check.arena.alloc(body?);
+        // An error leaves statements out.
+        let is_whole = !self.check.in_library && !self.check.diagnostics.has_errors();
+        if is_whole && function.signature.result != Type::Void && can_run_off_the_end(body) {
+            self.check.warn(self.tokens[self.at - 1].loc, "this function can end without returning a value");
+        }
+        function.body.set(Some(body));
         Ok(())
     }
 
@@ -173,7 +193,8 @@ impl<'a> Parser<'_, 'a> {
             }
             parser.block_items(&mut statements)
         })?;
-        self.report_missing_labels();
+        let labels = std::mem::take(&mut self.jumps.named);
+        self.report_missing_labels(labels);
         Ok(Body {
             parameters: self.check.arena.alloc_slice_fill_iter(parameters.iter().map(|entry| entry.1)),
             statements: self.check.list(&statements),

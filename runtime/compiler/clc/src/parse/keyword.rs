@@ -27,6 +27,7 @@ pub enum Keyword {
     For,
     Goto,
     If,
+    LocalLabel,
     Return,
     Switch,
     While,
@@ -48,6 +49,8 @@ pub enum TypeWord {
     Union,
     Enum,
     Typeof,
+    /// `__auto_type`
+    Inferred,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -80,6 +83,7 @@ impl Keyword {
             b"union" => Type(TypeWord::Union),
             b"enum" => Type(TypeWord::Enum),
             b"typeof" | b"__typeof" | b"__typeof__" => Type(TypeWord::Typeof),
+            b"__auto_type" => Type(TypeWord::Inferred),
             b"const" | b"__const" | b"__const__" => Qualifier(QualifierWord::Const),
             b"volatile" | b"__volatile" | b"__volatile__" => Qualifier(QualifierWord::Volatile),
             b"restrict" | b"__restrict" | b"__restrict__" => Qualifier(QualifierWord::Restrict),
@@ -113,6 +117,7 @@ impl Keyword {
             b"for" => Self::For,
             b"goto" => Self::Goto,
             b"if" => Self::If,
+            b"__label__" => Self::LocalLabel,
             b"return" => Self::Return,
             b"switch" => Self::Switch,
             b"while" => Self::While,

@@ -26,6 +26,8 @@ pub enum Spelling {
     Plain,
     Typedef(Symbol),
     Enum(Symbol),
+    /// `__auto_type`, which is `void` until the initialiser has been read.
+    Inferred,
 }
 
 /// The words of a base type, which may come in any order.
@@ -164,6 +166,10 @@ impl<'a> Parser<'_, 'a> {
     ) -> Result<()> {
         let named = match word {
             TypeWord::Void => Type::Void.into(),
+            TypeWord::Inferred => {
+                *spelling = Spelling::Inferred;
+                Type::Void.into()
+            }
             TypeWord::Struct | TypeWord::Union => {
                 self.nested(|parser| parser.record(word == TypeWord::Union))?.into()
             }

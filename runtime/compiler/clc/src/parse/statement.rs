@@ -18,7 +18,7 @@ pub struct Jumps {
     pub has_jumps: bool,
     /// How many labelled statements there have been.
     entry_count: u32,
-    named: FxHashMap<Symbol, NamedLabel>,
+    pub named: FxHashMap<Symbol, NamedLabel>,
     break_to: Option<Label>,
     continue_to: Option<Label>,
     switch: Option<Switch>,
@@ -27,7 +27,7 @@ pub struct Jumps {
     expression_count: u32,
 }
 
-struct NamedLabel {
+pub struct NamedLabel {
     label: Label,
     first_use: Loc,
     /// Once it is defined: the statement expression that holds it, or 0.
@@ -73,13 +73,34 @@ impl<'a> Parser<'_, 'a> {
     pub(super) fn block_items(&mut self, out: &mut Statements<'a>) -> Result<()> {
         self.apply_pragmas();
         self.expect(Punct::LBrace)?;
-        let contract = self.check.contract;
+        let (contract, hidden) = (self.check.contract, self.local_labels()?);
         while !self.peek().is(Punct::RBrace) && !self.is_finished() {
             self.recovering(|parser| parser.statement(out));
         }
         self.apply_pragmas();
         self.check.contract = contract;
+        for (name, outer) in hidden.into_iter().rev() {
+            let local = self.jumps.named.remove_entry(&name);
+            self.report_missing_labels(local);
+            self.jumps.named.extend(outer.map(|outer| (name, outer)));
+        }
         self.expect(Punct::RBrace)
+    }
+
+    /// GNU C's `__label__` declarations at the start of a block. Gives the outer labels that they hide.
+    fn local_labels(&mut self) -> Result<Vec<(Symbol, Option<NamedLabel>)>> {
+        let mut hidden = Vec::new();
+        while self.eat_keyword(Keyword::LocalLabel) {
+            loop {
+                let name = self.expect_name()?;
+                hidden.push((name, self.jumps.named.remove(&name)));
+                if !self.eat(Punct::Comma) {
+                    break;
+                }
+            }
+            self.expect(Punct::Semicolon)?;
+        }
+        Ok(hidden)
     }
 
     /// GNU C's `({ ... })`, from its brace on.
@@ -109,10 +130,10 @@ impl<'a> Parser<'_, 'a> {
         Ok(self.check.arena.alloc(Expr { height, ..node.clone() }))
     }
 
-    pub(super) fn report_missing_labels(&mut self) {
-        let mut missing: Vec<_> = self.jumps.named.iter().filter(|(_, label)| label.home.is_none()).collect();
+    pub(super) fn report_missing_labels(&mut self, labels: impl IntoIterator<Item = (Symbol, NamedLabel)>) {
+        let mut missing: Vec<_> = labels.into_iter().filter(|(_, label)| label.home.is_none()).collect();
         missing.sort_by_key(|(_, label)| label.label.0);
-        for (&name, label) in missing {
+        for (name, label) in missing {
             let error = Error::new(label.first_use, format!("there is no label '{}'", self.check.name(name)));
             self.check.diagnostics.error(error);
         }

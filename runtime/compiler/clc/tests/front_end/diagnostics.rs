@@ -155,6 +155,11 @@ fn invalid_statements() {
         ("(half)f ^% 2;", "invalid operands"),
         ("^break;", "not inside"),
         ("^goto out;", "no label 'out'"),
+        ("{ __label__ out; ^goto out; } out:;", "no label 'out'"),
+        ("__auto_type *^q = p;", "plain name"),
+        ("__auto_type ^a;", "initialiser"),
+        ("__builtin_memset(^c, 0, 4);", "constant address space"),
+        ("__builtin_add_overflow(i, i, ^&f);", "pointer to an integer"),
         ("^goto in; ({ in: 1; });", "into a statement expression"),
         ("switch (i) { case 1: ^case 1:; }", "duplicate case"),
         ("^return 1;", "void function"),
@@ -174,12 +179,52 @@ fn warnings() {
         ("static constant int ^a = 1;", "needs -cl-std=CL2.0"),
         ("^ctz(i);", "needs -cl-std=CL2.0"),
         ("\n#pragma unroll\n^i++;", "before a loop"),
+        ("printf(\"%d\", ^f);", "'%d' does not suit an argument of type 'float'"),
+        ("printf(\"%5.1f\", ^i);", "'%5.1f' does not suit"),
+        ("printf(\"%u\", ^get_global_id(0));", "'%u' does not suit"),
+        ("printf(\"%f\", ^v);", "'%f' does not suit"),
+        ("printf(\"%v4lf\", ^v);", "'%v4lf' does not suit"),
+        ("printf(\"%s\", ^i);", "'%s' does not suit"),
+        ("printf(^\"%d %x\", i);", "'%x' has no argument"),
+        ("printf(^\"%*d\", i, i);", "invalid conversion"),
+        ("printf(\"%%d\\0%d\", ^i);", "does not use"),
         ("i ^/ 0;", "division by zero"),
         ("\n#define A 1\n#define ^A 2\n", "redefined"),
         ("\n#^pragma OPENCL EXTENSION cl_other : enable\n", "cl_other"),
     ];
     for (body, message) in cases {
         assert_reported(&in_kernel(body), message, |source| try_compile(source).unwrap().1);
+    }
+}
+
+#[test]
+fn only_a_function_that_can_run_off_its_end_is_warned_of() {
+    let log = |body: &str| try_compile(format!("int f(int i) {{ {body} }}")).unwrap().1;
+    for body in [
+        "",
+        "if (i) return 1; else if (!i) return 0;",
+        "while (i) return 1;",
+        "for (;;) if (i) break;",
+        "do { if (i) continue; return 1; } while (0);",
+        "switch (i) { case 1: break; default: return 1; }",
+        "switch (i) { case 1: return 1; default: i++; }",
+        "if (i) goto out; return 1; out:;",
+    ] {
+        assert!(log(body).contains("without returning a value"), "{body}");
+    }
+    for body in [
+        "if (i) return 1; else return 0;",
+        "if (1) return 1;",
+        "while (1) { switch (i) { default: break; } }",
+        "while (i || 1) return 1;",
+        "do { return 1; } while (0);",
+        "enum { A, B } e = i; switch (e) { case A: return 1; case B: return 0; }",
+        "switch (i) { default: return 1; break; }",
+        "again: if (i--) goto again; else return 1;",
+        "if (i) return 1; __builtin_unreachable();",
+        "({ return 1; });",
+    ] {
+        assert_eq!(log(body), "", "{body}");
     }
 }
 
@@ -201,6 +246,7 @@ fn what_borders_on_a_restriction_builds_silently() {
             start: ; local int a; constant int b = 1;
             v.x++, c++, c = c * (char)2 >> 1, v = v * 2 + 1L, s[0] = s[1];
             float4 none = {}, rows[2] = {0};
+            printf(\"%hhu %c %zu %lx %5.2v4hlf %v4hhx %lf %p %s 100%%\", c.x, b, *n, m, v, c, v.x, s, name(0));
         }";
     assert_eq!(try_compile(source).unwrap_or_else(|log| panic!("{log}")).1, "");
 }
