@@ -195,33 +195,43 @@ fn pointers_into_one_allocation_may_overlap_and_reach_backwards() {
 }
 
 #[test]
-fn a_stored_pointer_may_reach_another_argument() {
-    let sources = [
-        "kernel void k(global int *data, global int *global *link) { size_t i = get_global_id(0);
-            data[i] = 1; (*link)[i] += 2; data[i] *= 10; }",
-        "kernel void k(global int *data, global ulong *link) { size_t i = get_global_id(0);
-            data[i] = 1; ((global int *)*link)[i] += 2; data[i] *= 10; }",
-    ];
-    for source in sources {
-        let (data, link) = (Shared::new(FINE, &[0; 16]), Shared::new(FINE, &[0; 2]));
-        unsafe { link.0.cast::<Handle>().write(data.0) };
-        run(&kernel_with(source, &[data.0, link.0]), 16);
-        assert_eq!(data.values(), [30; 16], "{source}");
-    }
-}
-
-#[test]
-fn a_stored_pointer_may_reach_beyond_four_gibibytes() {
-    let source = "kernel void k(global char *global *link) { (*link)[get_global_id(0) << 30] = 1 + get_global_id(0); }";
+fn a_stored_or_computed_pointer_may_reach_beyond_four_gibibytes() {
     let (size, flags) = (6 << 30, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE);
-    let pages = unsafe { libc::mmap(null_mut(), size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
-    assert_ne!(pages, libc::MAP_FAILED);
-    let link = Shared::new(FINE, &[0; 2]);
-    unsafe { link.0.cast::<Handle>().write(pages) };
-    run(&kernel_with(source, &[link.0]), 6);
-    let stored: Vec<_> = (0..6).map(|index| unsafe { pages.cast::<u8>().add(index << 30).read() }).collect();
-    unsafe { libc::munmap(pages, size) };
-    assert_eq!(stored, [1, 2, 3, 4, 5, 6]);
+    let format = cl_image_format { image_channel_order: CL_R, image_channel_data_type: CL_FLOAT };
+    let image =
+        unsafe { call!(new clCreateImage2D(context().raw(), 0, &format, 1, 1, 0, null_mut())).unwrap() };
+    for (space, pointer) in [
+        ("global", "link->pages"),
+        ("constant", "link->pages"),
+        ("global", "(global char *)(uintptr_t)link->pages"),
+        ("global", "(global char *)((uintptr_t)link + link->distance)"),
+    ] {
+        let source = format!(
+            "typedef struct {{ global char *pages; long distance; }} Link;
+            kernel void k({space} Link *link, image2d_t image) {{
+                global char *pages = {pointer};
+                size_t i = get_global_id(0);
+                pages[i << 28] = get_image_width(image) + i + (int)sin(pages[i << 28] * 1e-20f);
+            }}"
+        );
+        let pages = unsafe { libc::mmap(null_mut(), size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+        assert_ne!(pages, libc::MAP_FAILED);
+        let link = Shared::new(FINE, &[0; 4]);
+        unsafe {
+            link.0.cast::<[usize; 2]>().write([pages.addr(), pages.addr().wrapping_sub(link.0.addr())])
+        };
+        let kernel = kernel_with(&source, &[link.0]);
+        assert_code!(
+            CL_SUCCESS,
+            clSetKernelArg(kernel.raw(), 1, size_of::<Handle>(), (&raw const image).cast())
+        );
+        run(&kernel, 24);
+        let stored: Vec<_> =
+            (0..24).map(|index| unsafe { pages.cast::<u8>().add(index << 28).read() }).collect();
+        unsafe { libc::munmap(pages, size) };
+        assert_eq!(stored, Vec::from_iter(1..=24), "{source}");
+    }
+    assert_code!(CL_SUCCESS, clReleaseMemObject(image));
 }
 
 #[test]

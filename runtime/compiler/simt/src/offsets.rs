@@ -42,7 +42,7 @@ struct Narrower<'a> {
 /// Adds the 32-bit computations to the function, next to those that they mirror. Leaves its blocks as they are.
 pub fn restate(function: &mut Function, flow: &Flow, small_objects: bool) -> Offsets {
     let roots = roots::find(function, &flow.order, &flow.incoming);
-    let foreign = roots::foreign(function, &flow.order, &flow.incoming);
+    let foreign = roots::foreign(function, &flow.order, &flow.incoming, &roots);
     let root_of = |function: &Function, access: Value| {
         let inst = &function[access];
         let is_simple =

@@ -1,7 +1,7 @@
 //! Traces each pointer back to its *root*: the argument, slot or loaded pointer that it is an offset from.
 //! Where pointers with different roots meet, the result is a root itself.
 
-use oxalis_ir::{ArgKind, BinaryOp, Block, Function, IdVec, KernelArg, Op, Space, Type, Value};
+use oxalis_ir::{ArgKind, BinaryOp, Block, Function, IdVec, KernelArg, Op, Type, Value};
 
 use crate::flow::Incoming;
 
@@ -35,9 +35,16 @@ pub fn find(function: &Function, order: &[Block], incoming: &Incoming) -> Roots 
 }
 
 /// Marks the pointers that may lead outside the launch's own objects, such as those read from shared memory.
-pub fn foreign(function: &Function, order: &[Block], incoming: &Incoming) -> IdVec<Value, bool> {
-    let mut args = function.kernel.iter().flat_map(|signature| &signature.args);
-    let has_images = args.any(|arg| matches!(arg.kind, ArgKind::Image(_)));
+pub fn foreign(
+    function: &Function,
+    order: &[Block],
+    incoming: &Incoming,
+    roots: &Roots,
+) -> IdVec<Value, bool> {
+    let is_image = |pointer: Value| {
+        let argument = roots[pointer].and_then(|root| argument(function, root));
+        argument.is_some_and(|argument| matches!(argument.kind, ArgKind::Image(_)))
+    };
     let mut foreign = IdVec::filled(false, function.values.len());
     let pointers = pointers(function, order);
     let mut changed = true;
@@ -51,7 +58,7 @@ pub fn foreign(function: &Function, order: &[Block], incoming: &Incoming) -> IdV
                 }
                 _ => !stems_from(function, value, 4, &|source| match function[source].op {
                     // An image's descriptor has the address of its pixels.
-                    Op::Load(mem) => has_images && mem.space == Space::Constant,
+                    Op::Load(_) => is_image(function[source].args[0]),
                     _ => source != value && function.ty(source) == Type::PTR && !foreign[source],
                 }),
             };
@@ -61,12 +68,18 @@ pub fn foreign(function: &Function, order: &[Block], incoming: &Incoming) -> IdV
     foreign
 }
 
-/// Whether a value passes a test, or comes from one that does by a few steps of integer arithmetic.
+/// Whether a value passes a test, or comes from one that does by a few steps such as aligning it. A distance that
+/// is only known at run time may lead to any other object.
 fn stems_from(function: &Function, value: Value, steps: u32, test: &dyn Fn(Value) -> bool) -> bool {
     let inst = &function[value];
-    let is_step = matches!(inst.op, Op::Bitcast | Op::Binary(BinaryOp::Add | BinaryOp::And, _));
-    test(value)
-        || is_step && steps > 0 && inst.args.iter().any(|&arg| stems_from(function, arg, steps - 1, test))
+    let is_step = match inst.op {
+        Op::Bitcast => true,
+        Op::Binary(BinaryOp::Add | BinaryOp::And, _) => {
+            function.as_constant(inst.args[1]).is_some_and(|bits| i32::try_from(bits as i64).is_ok())
+        }
+        _ => false,
+    };
+    test(value) || is_step && steps > 0 && stems_from(function, inst.args[0], steps - 1, test)
 }
 
 fn pointers(function: &Function, order: &[Block]) -> Vec<Value> {

@@ -77,7 +77,7 @@ pub fn find(function: &Function) -> Vec<Candidate> {
     }
     let (home, incoming) = (homes(function, &cfg.order), incoming(function, &cfg.order));
     let roots = roots::find(function, &cfg.order, &incoming);
-    let foreign = roots::foreign(function, &cfg.order, &incoming);
+    let foreign = roots::foreign(function, &cfg.order, &incoming, &roots);
     let survey = Survey { function, loops, home, incoming, roots, foreign };
     survey.loops.loops.ids().filter_map(|id| survey.candidate(id)).collect()
 }
