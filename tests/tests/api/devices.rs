@@ -229,3 +229,32 @@ fn each_device_has_its_own_program_scope_variables() {
         },
     );
 }
+
+#[test]
+fn a_sub_device_outside_the_context_cannot_replace_the_build_of_another() {
+    alone_with(
+        "devices::a_sub_device_outside_the_context_cannot_replace_the_build_of_another",
+        &[("OXALIS_THREADS", "2")],
+        || {
+            let parts = partition(&device(), &[CL_DEVICE_PARTITION_EQUALLY, 1, 0]).unwrap();
+            let [first, second, parent] = [parts[0].raw(), parts[1].raw(), device().raw()];
+            let program = context().program("kernel void k(global int *x) { *x = VALUE; }").unwrap();
+            for (devices, options, code, value) in [
+                (&[first][..], c"-DVALUE=1", CL_SUCCESS, 1),
+                (&[first], c"-DVALUE=2", CL_SUCCESS, 2),
+                (&[second], c"-DVALUE=3", CL_INVALID_DEVICE, 2),
+                (&[second], c"-DVALUE=2", CL_SUCCESS, 2),
+                (&[second], c"-DVALUE=3", CL_INVALID_DEVICE, 2),
+                (&[first, second], c"-DVALUE=3", CL_SUCCESS, 3),
+                (&[parent], c"-DVALUE=4", CL_SUCCESS, 4),
+            ] {
+                let (count, list) = (devices.len() as u32, devices.as_ptr());
+                assert_code!(
+                    code,
+                    clBuildProgram(program.raw(), count, list, options.as_ptr(), None, null_mut())
+                );
+                assert_eq!(result_of(&program, "k"), value);
+            }
+        },
+    );
+}

@@ -120,6 +120,8 @@ struct State {
     builds: Vec<Build>,
     /// While there are any, the program cannot be rebuilt.
     kernels: usize,
+    /// Every device that a build has been asked for, with its slot.
+    named: Vec<(Device, usize)>,
 }
 
 #[derive(Clone, Default)]
@@ -197,13 +199,13 @@ impl Program {
 
     fn new(context: &Context, devices: Vec<Device>, origin: Origin) -> Self {
         let builds = (0..devices.len()).map(|slot| Build { binary: origin.binary(slot), ..Build::default() });
-        let state = Mutex::new(State { builds: builds.collect(), kernels: 0 });
+        let state = Mutex::new(State { builds: builds.collect(), kernels: 0, named: Vec::new() });
         Self(Arc::new(Inner { context: context.clone(), devices, origin, state }))
     }
 
     /// Builds an executable for the given devices, or for all of the program's if none is given.
     pub fn build(&self, devices: &[Device], options: &str) -> Result<()> {
-        let slots = positions(devices, self.devices(), "program")?;
+        let slots = self.claim(devices, options)?;
         match &self.0.origin {
             Origin::Source(source) => self.run(&BUILD, &slots, options, || compiler().build(source, options)),
             Origin::Il(il) => {
@@ -219,7 +221,7 @@ impl Program {
 
     /// Compiles the source or SPIR-V into an object. `#include` finds the named `headers` before any file.
     pub fn compile(&self, devices: &[Device], options: &str, headers: &[(&str, &Program)]) -> Result<()> {
-        let slots = positions(devices, self.devices(), "program")?;
+        let slots = self.claim(devices, options)?;
         if let Some(il) = self.il() {
             return self.run(&COMPILE, &slots, options, || compiler().compile_il(&il, options));
         }
@@ -276,6 +278,26 @@ impl Program {
             Err(error) if error.code() != LINK.failure => Err(error),
             outcome => Ok((program, outcome)),
         }
+    }
+
+    /// The slots of the devices to build for. A sub-device that is not among the program's devices stands for its
+    /// ancestor, unless that would replace what another device was built with.
+    fn claim(&self, devices: &[Device], options: &str) -> Result<Vec<usize>> {
+        let slots = positions(devices, self.devices(), "program")?;
+        let devices = if devices.is_empty() { self.devices() } else { devices };
+        let mut state = self.0.state.lock();
+        for &slot in slots.iter().filter(|&&slot| !devices.contains(&self.devices()[slot])) {
+            let build = &state.builds[slot];
+            let is_shared = state.named.iter().any(|(other, at)| *at == slot && !devices.contains(other));
+            ensure!(
+                !is_shared || build.status != BuildStatus::Success || *build.options == *options,
+                InvalidDevice,
+                "a sub-device in device_list shares a build that has other options; to have its own, it must be in the context"
+            );
+        }
+        state.named.retain(|(other, _)| !devices.contains(other));
+        state.named.extend(devices.iter().cloned().zip(slots.iter().copied()));
+        Ok(slots)
     }
 
     /// Runs the compiler once, and records the outcome for the devices at `slots`.
