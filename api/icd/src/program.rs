@@ -203,7 +203,9 @@ entry_points!(
             CL_PROGRAM_CONTEXT => reply.handle(program.context.handle()),
             CL_PROGRAM_NUM_DEVICES => reply.uint(devices.len() as u32),
             CL_PROGRAM_DEVICES => reply.list(&devices.iter().map(Ref::handle).collect::<Vec<_>>()),
-            CL_PROGRAM_SOURCE => reply.text(core.source().unwrap_or_default()),
+            CL_PROGRAM_SOURCE => reply.text(Vec::from_iter(
+                core.source().unwrap_or_default().iter().copied().filter(|&byte| byte != 0),
+            )),
             CL_PROGRAM_IL => reply.list(core.il().as_ref().map_or(&[], Il::bytes)),
             CL_PROGRAM_BINARY_SIZES => reply.list(&binaries().map(|binary| binary.len()).collect::<Vec<_>>()),
             CL_PROGRAM_BINARIES => reply.scatter(binaries()),

@@ -59,6 +59,8 @@ fn source_is_joined_from_strings_with_and_without_lengths() {
     assert_eq!(result_of(&program, "k"), 7);
     assert_eq!(code(program.kernel("K")), CL_INVALID_KERNEL_NAME);
     assert_code!(CL_INVALID_VALUE, new clCreateProgramWithSource(context().raw(), 1, &mut null(), null()));
+    let with_zero = context().program("// a\0b").unwrap();
+    assert_eq!(with_zero.info_text(CL_PROGRAM_SOURCE).unwrap(), "// ab");
 }
 
 #[test]
