@@ -16,10 +16,12 @@ const OF_API: &[&str] = &[
     "cl_khr_expect_assume",
     "cl_khr_extended_versioning",
     "cl_khr_il_program",
+    "cl_khr_priority_hints",
     "cl_khr_spirv_linkonce_odr",
     "cl_khr_spirv_no_integer_wrap_decoration",
     "cl_khr_spirv_queries",
     "cl_khr_suggested_local_work_size",
+    "cl_khr_throttle_hints",
 ];
 
 /// The extensions whose version is not 1.0.0.

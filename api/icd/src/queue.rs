@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::device::Device;
 use crate::device_queue::{self, DeviceQueue};
 use opencl_sys::*;
-use oxalis_core::QueueProperties;
+use oxalis_core::{HintLevel, QueueHints, QueueProperties};
 
 pub struct Queue {
     pub core: oxalis_core::Queue,
@@ -43,15 +43,26 @@ entry_points!(
         device: Ref<Device>,
         properties: Properties<cl_queue_properties>,
     ) -> Result<cl_command_queue> {
-        let [bits, size] =
-            properties.values([CL_QUEUE_PROPERTIES.into(), CL_QUEUE_SIZE.into()], Code::InvalidValue)?;
+        let known =
+            [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_SIZE.into(), CL_QUEUE_PRIORITY_KHR, CL_QUEUE_THROTTLE_KHR];
+        let [bits, size, priority, throttle] = properties.values(known, Code::InvalidValue)?;
+        let hints = QueueHints {
+            priority: hint_level(priority, "CL_QUEUE_PRIORITY_KHR")?,
+            throttle: hint_level(throttle, "CL_QUEUE_THROTTLE_KHR")?,
+        };
         let (bits, on_device) = (bits.unwrap_or(0), CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT);
         let of_host = bitfield(bits & !on_device, "CL_QUEUE_PROPERTIES")?;
         if bits & on_device != 0 {
+            let has_hint = priority.or(throttle).is_some();
+            ensure!(
+                !has_hint,
+                InvalidQueueProperties,
+                "an on-device queue takes no priority or throttle hint"
+            );
             return device_queue::create(context, device, bits, size, properties.0);
         }
         ensure!(size.is_none(), InvalidValue, "CL_QUEUE_SIZE in properties is only for on-device queues");
-        create(context, device, of_host, properties.0)
+        create(context, device, of_host, hints, properties.0)
     }
 
     fn clCreateCommandQueue(
@@ -59,7 +70,7 @@ entry_points!(
         device: Ref<Device>,
         properties: u64,
     ) -> Result<cl_command_queue> {
-        create(context, device, bitfield(properties, "properties")?, &[])
+        create(context, device, bitfield(properties, "properties")?, QueueHints::default(), &[])
     }
 
     fn clGetCommandQueueInfo(command_queue: AnyQueue, param_name: u32, reply: Reply) -> Result<()> {
@@ -124,12 +135,23 @@ entry_points!(
     }
 );
 
+/// The two kinds of hint number their levels alike.
+fn hint_level(value: Option<u64>, name: &str) -> Result<HintLevel> {
+    Ok(match value.map(u32::try_from) {
+        Some(Ok(CL_QUEUE_PRIORITY_HIGH_KHR)) => HintLevel::High,
+        Some(Ok(CL_QUEUE_PRIORITY_MED_KHR)) | None => HintLevel::Medium,
+        Some(Ok(CL_QUEUE_PRIORITY_LOW_KHR)) => HintLevel::Low,
+        Some(_) => bail!(InvalidValue, "{name} in properties is not high, medium or low"),
+    })
+}
+
 fn create(
     context: Ref<Context>,
     device: Ref<Device>,
     properties: QueueProperties,
+    hints: QueueHints,
     list: &[cl_queue_properties],
 ) -> Result<cl_command_queue> {
-    let core = oxalis_core::Queue::new(&context.core, &device.core, properties)?;
+    let core = oxalis_core::Queue::with_hints(&context.core, &device.core, properties, hints)?;
     Ok(publish(Queue { core, context, device, properties: list.to_vec() }))
 }

@@ -63,7 +63,10 @@ pub use observe::{init, report};
 /// The compiler's own types, for describing kernels and images.
 pub use oxalis_driver as compiler;
 pub use program::{Arg, ArgClass, BinaryType, BuildInfo, BuildStatus, Kernel, Program, WorkSize};
-pub use queue::{CommandBuffer, DeviceQueue, Dispatch, Enqueue, Queue, QueueProperties, SyncPoint, Update};
+pub use queue::{
+    CommandBuffer, DeviceQueue, Dispatch, Enqueue, HintLevel, Queue, QueueHints, QueueProperties, SyncPoint,
+    Update,
+};
 pub use sampler::{Addressing, Filter, Sampler};
 pub use settings::Settings;
 

@@ -21,6 +21,11 @@ fn queue_properties_are_checked_and_kept() {
     for invalid in [[bits, CL_QUEUE_ON_DEVICE, 0], [bits, 1 << 20, 0], [size, 64, 0], [77, 0, 0]] {
         assert_eq!(code(create(&invalid)), CL_INVALID_VALUE, "{invalid:?}");
     }
+    for hint in [CL_QUEUE_PRIORITY_KHR, CL_QUEUE_THROTTLE_KHR] {
+        let codes = [0, 1, 2, 3, 4, 1 << 32 | 1].map(|level| code(create(&[hint, level, 0])) == CL_SUCCESS);
+        assert_eq!(codes, [false, true, true, false, true, false]);
+        assert_eq!(code(create(&[hint, 1, bits, on_device, 0])), CL_INVALID_QUEUE_PROPERTIES);
+    }
 }
 
 #[test]

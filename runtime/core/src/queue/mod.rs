@@ -40,6 +40,25 @@ bitflags::bitflags! {
     }
 }
 
+/// The strength of a hint.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum HintLevel {
+    High,
+    #[default]
+    Medium,
+    Low,
+}
+
+/// How a queue shares the processor with others. Hints change no dependency between commands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct QueueHints {
+    /// A free worker goes to a queue of the highest priority that has a ready command.
+    pub priority: HintLevel,
+    /// At the low level, a command uses half of the device's compute units.
+    pub throttle: HintLevel,
+}
+
 /// A sequence of commands for one device. Clones refer to the same queue, and any thread may enqueue.
 #[derive(Clone)]
 pub struct Queue(Arc<Inner>);
@@ -64,12 +83,24 @@ fn next_id() -> u64 {
 impl Queue {
     /// A queue for one of the context's devices, or a sub-device of one.
     pub fn new(context: &Context, device: &Device, properties: QueueProperties) -> Result<Self> {
+        Self::with_hints(context, device, properties, QueueHints::default())
+    }
+
+    /// The same, with hints for the scheduler.
+    pub fn with_hints(
+        context: &Context,
+        device: &Device,
+        properties: QueueProperties,
+        hints: QueueHints,
+    ) -> Result<Self> {
         ensure!(context.has_device(device), InvalidDevice, "device is not in the context");
+        let units = device.compute_units() as usize;
+        let width = if hints.throttle == HintLevel::Low { units.div_ceil(2) } else { units };
         let queue = Self(Arc::new(Inner {
             context: context.clone(),
             device: device.clone(),
             profiling: AtomicBool::new(false),
-            lane: Lane::new(next_id(), context, device.compute_units() as usize),
+            lane: Lane::new(next_id(), context, width, hints.priority),
             order: Mutex::default(),
             clock: Arc::default(),
         }));

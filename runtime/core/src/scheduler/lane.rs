@@ -13,7 +13,7 @@ use super::Pool;
 use super::job::Ticket;
 use crate::context::WeakContext;
 use crate::event::{Node, Ready};
-use crate::{Context, process};
+use crate::{Context, HintLevel, process};
 
 /// Something for one thread to do.
 pub(super) enum Task {
@@ -36,8 +36,9 @@ pub(crate) struct Lane {
     /// The number by which the log and the trace know the queue.
     pub(crate) id: u64,
     context: WeakContext,
-    /// The most threads that one command may use: the device's compute units.
+    /// The most threads that one command may use.
     pub(super) width: usize,
+    pub(super) priority: HintLevel,
     /// For a policy that holds commands until a flush: the events with lower ids have had one.
     pub(crate) flushed_below: AtomicU64,
     out_of_order: AtomicBool,
@@ -63,11 +64,12 @@ impl State {
 }
 
 impl Lane {
-    pub(crate) fn new(id: u64, context: &Context, width: usize) -> Arc<Self> {
+    pub(crate) fn new(id: u64, context: &Context, width: usize, priority: HintLevel) -> Arc<Self> {
         Arc::new(Self {
             id,
             context: context.downgrade(),
             width,
+            priority,
             flushed_below: 0.into(),
             out_of_order: false.into(),
             has_tasks: false.into(),

@@ -22,8 +22,8 @@ const SPIN_NANOS: u64 = 50_000;
 
 pub(super) struct Pool {
     size: usize,
-    /// The ready queue: lanes that may have tasks.
-    listed: SegQueue<Arc<Lane>>,
+    /// The ready queue: lanes that may have tasks, by falling priority.
+    listed: [SegQueue<Arc<Lane>>; 3],
     /// Workers that are not parked, and host threads that are helping.
     awake: CachePadded<AtomicUsize>,
     /// The awake workers that have no task.
@@ -46,7 +46,7 @@ impl Pool {
         static POOL: PerProcess<Pool> = PerProcess::new();
         POOL.get_or_make(|| Self {
             size: Device::root().compute_units() as usize,
-            listed: SegQueue::new(),
+            listed: Default::default(),
             awake: CachePadded::default(),
             searching: CachePadded::default(),
             workers: OnceLock::new(),
@@ -54,7 +54,11 @@ impl Pool {
     }
 
     pub(super) fn list(&self, lane: Arc<Lane>) {
-        self.listed.push(lane);
+        self.listed[lane.priority as usize].push(lane);
+    }
+
+    fn has_listed(&self) -> bool {
+        self.listed.iter().any(|lanes| !lanes.is_empty())
     }
 
     pub(super) fn enlist_host(&'static self) -> Enlisted {
@@ -100,12 +104,13 @@ impl Pool {
     }
 
     fn work(&'static self) {
-        while self.spin_until(|| !self.listed.is_empty()) {
-            let Some(task) = self.listed.pop().and_then(|lane| lane.take_listed(self)) else { continue };
+        while self.spin_until(|| self.has_listed()) {
+            let lane = self.listed.iter().find_map(SegQueue::pop);
+            let Some(task) = lane.and_then(|lane| lane.take_listed(self)) else { continue };
             self.searching.fetch_sub(1, Relaxed);
             self.wake_if_listed();
             // Following one chain while other lanes wait would starve them.
-            run_chain(task, |_| self.listed.is_empty());
+            run_chain(task, |_| !self.has_listed());
             self.searching.fetch_add(1, Relaxed);
         }
         self.searching.fetch_sub(1, Relaxed);
@@ -119,7 +124,7 @@ impl Pool {
 
     fn wake_if_listed(&'static self) {
         fence(SeqCst);
-        if !self.listed.is_empty() {
+        if self.has_listed() {
             self.wake(1);
         }
     }

@@ -4,6 +4,7 @@ mod check;
 mod events;
 mod graphs;
 mod guest;
+mod hints;
 mod kernels;
 mod memory;
 mod observers;
