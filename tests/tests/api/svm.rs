@@ -208,10 +208,10 @@ fn a_stored_or_computed_pointer_may_reach_beyond_four_gibibytes() {
     ] {
         let source = format!(
             "typedef struct {{ global char *pages; long distance; }} Link;
-            kernel void k({space} Link *link, image2d_t image) {{
+            kernel void k({space} Link *link, global uint *order, image2d_t image) {{
                 global char *pages = {pointer};
                 size_t i = get_global_id(0);
-                pages[i << 28] = get_image_width(image) + i + (int)sin(pages[i << 28] * 1e-20f);
+                order[i] = ((global int *)pages)[order[i] << 26] * get_image_width(image) + (int)sin(i * 1e-20f);
             }}"
         );
         let pages = unsafe { libc::mmap(null_mut(), size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
@@ -220,16 +220,16 @@ fn a_stored_or_computed_pointer_may_reach_beyond_four_gibibytes() {
         unsafe {
             link.0.cast::<[usize; 2]>().write([pages.addr(), pages.addr().wrapping_sub(link.0.addr())])
         };
-        let kernel = kernel_with(&source, &[link.0]);
+        (0..24).for_each(|index| unsafe { pages.cast::<i32>().add(index << 26).write(100 + index as i32) });
+        let order = Shared::new(FINE, &Vec::from_iter(0..24));
+        let kernel = kernel_with(&source, &[link.0, order.0]);
         assert_code!(
             CL_SUCCESS,
-            clSetKernelArg(kernel.raw(), 1, size_of::<Handle>(), (&raw const image).cast())
+            clSetKernelArg(kernel.raw(), 2, size_of::<Handle>(), (&raw const image).cast())
         );
         run(&kernel, 24);
-        let stored: Vec<_> =
-            (0..24).map(|index| unsafe { pages.cast::<u8>().add(index << 28).read() }).collect();
         unsafe { libc::munmap(pages, size) };
-        assert_eq!(stored, Vec::from_iter(1..=24), "{source}");
+        assert_eq!(order.values(), Vec::from_iter(100..124), "{source}");
     }
     assert_code!(CL_SUCCESS, clReleaseMemObject(image));
 }
