@@ -72,3 +72,28 @@ pub fn calls() -> String {
 fn aggregates_are_values_in_calls() {
     assert_eq!(results(&calls()), [100, 101, 102]);
 }
+
+#[test]
+fn a_by_value_parameter_ignores_writes_to_its_original() {
+    let body = format!(
+        "%cell = Variable private*i32 Function; Store %cell %i; %number = ConvertPtrToU i64 %cell
+         %seen = FunctionCall i32 %peek %cell %number {}",
+        put("i32", "%id", "%seen")
+    );
+    let peek = "%original = ConvertUToPtr private*i32 %address; Store %original i32:-1
+                %kept = Load i32 %copy; ReturnValue %kept";
+    let module = "Decorate %copy FuncParamAttr ByVal; Decorate %copy FuncParamAttr NoWrite".to_owned()
+        + &kernel("global*i32 %out", &body)
+        + &function("peek", "i32", "private*i32 %copy, i64 %address", peek);
+    assert_eq!(results(&module), [0, 1, 2]);
+}
+
+#[test]
+fn a_constant_private_table_may_be_outside_functions() {
+    let body = format!(
+        "%place = AccessChain private*i32 %table %i; %read = Load i32 %place {}",
+        put("i32", "%id", "%read")
+    );
+    let table = "Decorate %table Constant; %table = Variable private*i32[3] Function i32[3]:7,8,9";
+    assert_eq!(results(&(table.to_owned() + &kernel("global*i32 %out", &body))), [7, 8, 9]);
+}

@@ -7,10 +7,11 @@ use crate::binary::{Id, Instruction};
 use crate::error::Result;
 
 /// The decorations that change the translation. The others are hints, or promises that it does not use.
-const KEPT: [Decoration; 12] = [
+const KEPT: [Decoration; 13] = [
     Decoration::Alignment,
     Decoration::AlignmentId,
     Decoration::BuiltIn,
+    Decoration::Constant,
     Decoration::CPacked,
     Decoration::FPRoundingMode,
     Decoration::LinkageAttributes,

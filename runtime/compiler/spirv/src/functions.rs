@@ -63,6 +63,12 @@ impl<'m> Unit<'m> {
             "there are more than {} parameters",
             limits::PARAMETERS
         );
+        self.recovers_private_pointers |= body.iter().any(|inst| {
+            matches!(inst.op, Op::Load | Op::CompositeExtract | Op::ConvertUToPtr) && { *inst }
+                .word()
+                .and_then(|ty| self.ty(ty))
+                .is_ok_and(Type::may_point_to_private)
+        });
         let first_line = inside.iter().find(|inst| inst.op == Op::Line);
         let source = Source {
             header,

@@ -85,6 +85,10 @@ impl Type {
         }
     }
 
+    pub fn may_point_to_private(self) -> bool {
+        matches!(self.kind, Kind::Pointer(Space::Private | Space::Generic, _))
+    }
+
     pub fn is_aggregate(self) -> bool {
         matches!(self.kind, Kind::Array(..) | Kind::Struct(_) | Kind::SampledImage(_))
     }

@@ -24,6 +24,8 @@ pub enum Definition<'m> {
     Constant(Constant),
     /// A built-in variable, with the type of a pointer to it.
     BuiltIn(spirv::BuiltIn, Type),
+    /// A private table outside any function, which LLVM makes to copy from: its value, and the type of a pointer to it.
+    Table(Id, Type),
     Function(Source<'m>),
     /// The instruction set `OpenCL.std`.
     Standard,
@@ -49,6 +51,8 @@ pub struct Unit<'m> {
     pub blocks: FxHashMap<Id, u64>,
     /// The variables that hold aggregate constants.
     pub images: FxHashMap<Id, oxalis_ir::GlobalId>,
+    /// Whether any function gets a pointer that may be to private memory out of memory or a number.
+    pub recovers_private_pointers: bool,
     pub static_bytes: u64,
     /// Tells this unit from others in its program.
     pub identity: u64,

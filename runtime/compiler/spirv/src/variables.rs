@@ -51,10 +51,16 @@ impl Unit<'_> {
             return self.define(id, Definition::BuiltIn(operands.named(BuiltIn::from_u32)?, pointer));
         }
         let (space, ty) = self.pointee(pointer)?;
+        let initializer = inst.optional();
         if matches!(space, Space::Private | Space::Generic) {
-            fail!("a variable outside a function cannot have this storage class");
+            let is_table = ty.is_aggregate() && self.annotations.has(id, Decoration::Constant);
+            let Some(value) = initializer.filter(|_| is_table) else {
+                fail!("a variable outside a function cannot have this storage class")
+            };
+            require!(self.constant(value)?.ty == ty, "the initializer has the wrong type");
+            return self.define(id, Definition::Table(value, pointer));
         }
-        let value = match inst.optional() {
+        let value = match initializer {
             Some(initializer) if space != Space::Local => self.constant(initializer)?.clone(),
             _ => Constant { ty, data: Data::Zero },
         };

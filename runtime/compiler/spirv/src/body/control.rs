@@ -15,7 +15,7 @@ use crate::binary::{Id, Instruction};
 use crate::error::{Result, fail, require};
 use crate::functions::Source;
 use crate::mangled;
-use crate::types::{Kind, Type};
+use crate::types::Type;
 
 /// A `switch` with more cases than this is split by a comparison.
 const LONGEST_CASE_CHAIN: usize = 6;
@@ -62,10 +62,11 @@ impl<'m> Emitter<'_, 'm> {
     fn receive_parameters(&mut self, source: &Source<'m>) -> Result<()> {
         let values = self.code.params()[usize::from(source.result.is_aggregate())..].to_vec();
         // Through another pointer the callee might change what its caller passed by value.
-        let may_alias = source.parameters.iter().any(|&(id, ty)| {
-            matches!(ty.kind, Kind::Pointer(Space::Private | Space::Generic, _))
-                && !self.unit.annotations.has_attribute(id, FunctionParameterAttribute::ByVal)
-        });
+        let may_alias = self.unit.recovers_private_pointers
+            || source.parameters.iter().any(|&(id, ty)| {
+                ty.may_point_to_private()
+                    && !self.unit.annotations.has_attribute(id, FunctionParameterAttribute::ByVal)
+            });
         for (&(id, ty), mut value) in source.parameters.iter().zip(values) {
             let has = |attribute| self.unit.annotations.has_attribute(id, attribute);
             if has(FunctionParameterAttribute::ByVal)

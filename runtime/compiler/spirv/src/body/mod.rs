@@ -129,6 +129,7 @@ impl<'e, 'm> Emitter<'e, 'm> {
         let constant = match self.unit.definitions.get(&id) {
             Some(Definition::Constant(constant)) if constant.ty.ir() != ir::Type::VOID => constant.clone(),
             Some(&Definition::BuiltIn(which, ty)) => return self.built_in_variable(id, which, ty),
+            Some(&Definition::Table(value, ty)) => return Ok(Operand { ty, ..self.lookup(value)? }),
             _ => fail!("%{id} is not a value here"),
         };
         let ty = constant.ty;
