@@ -33,6 +33,8 @@ pub enum ExprKind<'a> {
     Constant(&'a [u64]),
     /// In an initialiser: the characters of a string, without the terminator.
     Bytes(&'a [u8]),
+    /// In an initialiser: an aggregate of zeros, which clears what earlier entries have stored.
+    Zeros,
     /// An IR operation on the values of the operands.
     Op(Op, &'a [ExprRef<'a>]),
     /// A vector from scalars and shorter vectors.
@@ -84,7 +86,8 @@ impl<'a> Expr<'a> {
 
     /// Whether the value is known once the program is linked.
     pub fn is_static(&self) -> bool {
-        matches!(self.kind, ExprKind::Constant(_) | ExprKind::Bytes(_)) || self.address_constant().is_some()
+        matches!(self.kind, ExprKind::Constant(_) | ExprKind::Bytes(_) | ExprKind::Zeros)
+            || self.address_constant().is_some()
     }
 
     /// The bytes that storing this value writes.

@@ -204,8 +204,16 @@ pub struct Array<'a> {
 pub struct Record<'a> {
     pub is_union: bool,
     pub tag: &'a str,
+    /// The first typedef of a record without a tag, which names it in messages and in the names of overloads.
+    pub alias: Cell<Option<&'a str>>,
     /// Set when the definition ends.
     pub layout: Cell<Option<&'a Layout<'a>>>,
+}
+
+impl Record<'_> {
+    pub fn has_tag(&self) -> bool {
+        !self.tag.starts_with('(')
+    }
 }
 
 impl PartialEq for Record<'_> {
@@ -445,6 +453,7 @@ impl fmt::Display for Type<'_> {
             }
             Self::Array(Array { element, length: Some(length), .. }) => write!(f, "{element}[{length}]"),
             Self::Array(Array { element, .. }) => write!(f, "{element}[]"),
+            Self::Record(record) if let Some(alias) = record.alias.get() => f.write_str(alias),
             Self::Record(record) => {
                 write!(f, "{} {}", if record.is_union { "union" } else { "struct" }, record.tag)
             }

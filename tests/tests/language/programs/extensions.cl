@@ -7,6 +7,15 @@ int mad(int a) { return a + 1; }
 float mix(float a, float b, int c) { return -1; }
 float step(float x, float dt) { return x + dt; }
 
+typedef struct { int a, b; } Pair;
+typedef struct { float a; } Single;
+__attribute__((overloadable)) int members(Pair pair) { return 2; }
+__attribute__((overloadable)) int members(Single single) { return 1; }
+
+// A designator that initialises an aggregate again clears it first.
+constant Pair pairs[5] = {[0 ... 3] = {1, 2}, [2] = {.a = 5}, [3].a = 6};
+constant struct { constant Pair *to[2]; } links = {{pairs, pairs}, .to = {pairs + 1}};
+
 #define FIRST_ABOVE(limit, array) ({ __label__ found; int at = 0; for (;; at++) if (array[at] > limit) goto found; found: at; })
 
 TEST {
@@ -53,6 +62,13 @@ TEST {
     elements[0] = 9;
 found:
     CHECK(FIRST_ABOVE(V(3), elements) == 1 && FIRST_ABOVE(V(4), elements) == 2);
+
+    CHECK(members((Pair){0}) == 2 && members((Single){0}) == 1 && (&(float4){1, 2, 3, 4})->y == 2);
+    CHECK(pairs[V(1)].b == 2 && pairs[V(2)].a == 5 && pairs[V(2)].b == 0 && pairs[V(3)].b == 2 && pairs[2].b == 0);
+    CHECK(links.to[V(0)] == pairs + 1 && !links.to[V(1)]);
+    Pair again[3] = {{1, 2}, {3, V(4)}, pairs[V(0)], [0 ... 1] = {.a = 5}, [2] = (Pair){7}};
+    char texts[1][4] = {"abc", [0] = "x"};
+    CHECK(again[0].b == 0 && again[1].a == 5 && again[1].b == 0 && again[2].b == 0 && texts[0][2] == 0);
 
     int narrow;
     long wide;

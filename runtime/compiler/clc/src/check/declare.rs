@@ -50,6 +50,15 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
+    pub fn declare_typedef(&mut self, name: Symbol, declared: Qualified<'a>, loc: Loc) -> Result<()> {
+        if let Type::Record(record) = declared.ty
+            && !record.has_tag()
+        {
+            record.alias.update(|first| first.or(Some(self.arena.alloc_str(self.name(name)))));
+        }
+        self.bind_new(name, Entity::Typedef(declared), loc)
+    }
+
     pub fn new_variable(
         &self,
         name: &str,

@@ -175,18 +175,27 @@ impl<'a> Checker<'a> {
         entries: &mut Entries<'a>,
     ) -> Result<u64> {
         let mut stack = vec![Cursor::start((ty, offset))];
-        let mut length = 0;
+        let (mut length, mut reached) = (0, offset);
         for item in items {
             let repeats = self.designate(&mut stack, item.designators)?;
             let Some((ty, offset)) = seek(&mut stack, item.value) else {
                 self.warn(item.value.loc(), "excess elements in this initialiser");
                 continue;
             };
-            let first = entries.len();
+            let (first, size) = (entries.len(), ty.size().unwrap_or(0));
+            // An aggregate that is initialised again keeps nothing from before.
+            if offset < reached && ty.is_aggregate() {
+                let copies = repeats.map_or(1, |(_, count)| count + 1);
+                self.count_repeated(copies * (size / 64), item.value.loc())?;
+                entries.push((offset, self.node(ExprKind::Zeros, ty, item.value.loc())));
+            }
             self.fill(ty, offset, item.value, entries)?;
             if let Some((level, count)) = repeats {
                 self.repeat(&mut stack[level], count, first, entries, item.value.loc())?;
             }
+            // The cursor of a range is now at its last element.
+            let last = repeats.and_then(|(level, _)| stack[level].child()).unwrap_or((ty, offset));
+            reached = reached.max(last.1 + last.0.size().unwrap_or(0));
             length = length.max(stack[0].index + 1);
             stack.last_mut().into_iter().for_each(Cursor::advance);
         }
@@ -251,10 +260,8 @@ impl<'a> Checker<'a> {
         loc: Loc,
     ) -> Result<()> {
         let (end, stride) = (entries.len(), array.child().and_then(|(ty, _)| ty.size()).unwrap_or(0));
-        self.repeated_entries += count * (end - first).max(1) as u64;
-        if self.repeated_entries > limits::TOKENS as u64 {
-            fail!(loc, "ranges initialise more than {} elements", limits::TOKENS);
-        } else if entries[first..].iter().any(|(_, value)| !value.is_static()) {
+        self.count_repeated(count * (end - first).max(1) as u64, loc)?;
+        if entries[first..].iter().any(|(_, value)| !value.is_static()) {
             fail!(loc, "the value of a range of elements must be constant");
         }
         for step in 1..=count {
@@ -263,6 +270,14 @@ impl<'a> Checker<'a> {
             }
         }
         array.index += count;
+        Ok(())
+    }
+
+    fn count_repeated(&mut self, entries: u64, loc: Loc) -> Result<()> {
+        self.repeated_entries += entries;
+        if self.repeated_entries > limits::TOKENS as u64 {
+            fail!(loc, "designators and ranges initialise more than {} elements", limits::TOKENS);
+        }
         Ok(())
     }
 
@@ -281,8 +296,9 @@ impl<'a> Checker<'a> {
             declared.qualifiers.space.get_or_insert(Space::Global);
         }
         match (entries, declared.qualifiers.space()) {
-            (&[(_, value)], _)
-                if value.ty == declared.ty && (value.ty.is_vector() || self.function.is_none()) =>
+            (&[(_, value)], space)
+                if value.ty == declared.ty
+                    && (value.ty.is_vector() && space != Space::Private || self.function.is_none()) =>
             {
                 Ok(value)
             }

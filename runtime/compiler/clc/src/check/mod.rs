@@ -61,7 +61,7 @@ pub struct Checker<'a> {
     members: FxHashMap<(*const Record<'a>, Symbol), usize>,
     instances: FxHashMap<*const Overload, &'a Function<'a>>,
     strings: FxHashMap<&'a [u8], &'a Variable<'a>>,
-    /// How many entries range designators have added to initialisers.
+    /// How many entries range designators have added to initialisers, and 64-byte lines that designators have cleared.
     repeated_entries: u64,
     /// The block literals that enclose this point, outermost first.
     blocks: Vec<block::OpenBlock<'a>>,
@@ -220,7 +220,7 @@ fn is_integer_division(op: &Op) -> bool {
 /// A node with its height and cost worked out from its operands.
 fn measured<'a>(kind: ExprKind<'a>, ty: Type<'a>, loc: Loc) -> Expr<'a> {
     let (own_cost, operands): (u8, &[ExprRef<'a>]) = match kind {
-        ExprKind::Constant(_) | ExprKind::Bytes(_) | ExprKind::Shared => (0, &[]),
+        ExprKind::Constant(_) | ExprKind::Bytes(_) | ExprKind::Zeros | ExprKind::Shared => (0, &[]),
         ExprKind::Share(value, body) => (0, &[value, body]),
         ExprKind::Variable(variable) => {
             let is_plain =

@@ -106,6 +106,7 @@ impl<'a> Checker<'a> {
         }
         self.size_of(expr.ty, expr.loc)?;
         match expr.kind {
+            ExprKind::Literal(&[(_, only)]) if expr.ty.is_vector() => return Ok(only),
             ExprKind::Swizzle(vector, lanes) if lanes.len() > 1 || is_register_like(vector, qualifiers) => {
                 let whole = self.value(vector)?;
                 return Ok(self.pick(whole, lanes, expr.loc));

@@ -80,7 +80,7 @@ fn literal_text(pointer: ExprRef<'_>) -> Option<&[u8]> {
 
 fn suits(ty: Type<'_>, kind: printf::Kind, conversion: &Conversion<'_>) -> bool {
     let Some(element) = ty.element() else { return kind == printf::Kind::Pointer };
-    let bits = 8 * element.ir().bytes() as u32;
+    let bits = 8 * element.ir().bytes();
     let is_as_long = match ty {
         Type::Vector(..) => bits == conversion.bits,
         _ => element.is_float() || (bits == 64) == (conversion.bits == 64),

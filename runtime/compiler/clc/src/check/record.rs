@@ -43,8 +43,12 @@ impl<'a> Checker<'a> {
             Some(_) => fail!(loc, "'{name}' was declared as another kind of tag"),
             None => {}
         }
-        let record =
-            &*self.arena.alloc(Record { is_union, tag: self.arena.alloc_str(name), layout: Cell::new(None) });
+        let record = &*self.arena.alloc(Record {
+            is_union,
+            tag: self.arena.alloc_str(name),
+            alias: Cell::new(None),
+            layout: Cell::new(None),
+        });
         if let Some(tag) = tag {
             self.scopes.bind(Name::Tag(tag), Entity::Tag(Type::Record(record)));
         }

@@ -65,6 +65,9 @@ impl<'a> Lowering<'_, 'a> {
             relocations.remove(&at);
             if let ExprKind::Bytes(text) = value.kind {
                 target[..text.len()].copy_from_slice(text);
+            } else if let ExprKind::Zeros = value.kind {
+                target[..value.stored_bytes() as usize].fill(0);
+                relocations.extract_if(at..at + value.stored_bytes(), |_, _| true).for_each(drop);
             } else if let Some(lanes) = value.constant() {
                 for (lane, bits) in target.chunks_mut(value.ty.ir().elem.bytes() as usize).zip(lanes) {
                     lane.copy_from_slice(&bits.to_le_bytes()[..lane.len()]);

@@ -169,9 +169,9 @@ impl<'a> Emitter<'_, '_, 'a> {
         }
         let covered =
             entries.iter().try_fold(0, |end, (at, value)| (*at == end).then(|| end + value.stored_bytes()));
-        if covered != Some(size) && size > 0 {
+        if covered != Some(size) {
             self.locate(loc);
-            self.code.push(Op::Zero(place.mem, size as u32), ir::Type::VOID, &[place.address]);
+            self.zero(place, size);
         }
         for &(offset, value) in entries {
             self.locate(loc);
@@ -193,6 +193,8 @@ impl<'a> Emitter<'_, '_, 'a> {
                 let (part, byte) = (self.offset(to, offset), self.code.constant(ir::Type::I8, byte.into()));
                 self.store(part, byte);
             }
+        } else if let ExprKind::Zeros = value.kind {
+            self.zero(to, value.stored_bytes());
         } else if value.ty.is_aggregate() {
             let from = self.aggregate(value);
             self.locate(value.loc);
@@ -201,6 +203,12 @@ impl<'a> Emitter<'_, '_, 'a> {
             let result = self.value(value);
             self.locate(value.loc);
             self.store(to, result);
+        }
+    }
+
+    fn zero(&mut self, place: Place, bytes: u64) {
+        if bytes > 0 {
+            self.code.push(Op::Zero(place.mem, bytes as u32), ir::Type::VOID, &[place.address]);
         }
     }
 

@@ -63,7 +63,7 @@ impl<'a> Parser<'_, 'a> {
                 (declared.ty, written) = (value.ty, Some(Written::Expr(value)));
             }
             match (specifiers.storage, declared.ty) {
-                (Storage::Typedef, _) => self.check.bind_new(name, Entity::Typedef(*declared), loc)?,
+                (Storage::Typedef, _) => self.check.declare_typedef(name, *declared, loc)?,
                 (storage, Type::Function(signature)) => {
                     let mut properties = declarator.attributes.function;
                     properties.is_static = storage == Storage::Static;

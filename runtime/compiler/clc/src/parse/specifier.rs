@@ -254,7 +254,7 @@ impl<'a> Parser<'_, 'a> {
             fail!(loc, "a member cannot have a storage class");
         } else if self.eat(Punct::Semicolon) {
             if let (Type::Record(record), Spelling::Plain) = (specifiers.base.ty, specifiers.spelling)
-                && record.tag.starts_with('(')
+                && !record.has_tag()
             {
                 members.push(Member {
                     name: None,
