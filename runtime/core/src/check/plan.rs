@@ -65,7 +65,8 @@ impl Plan {
 
     /// Notes an access to an object or, without one, to the host's memory.
     pub(super) fn touches(&self, memory: Option<&Memory>, access: Access) {
-        let visible = memory.is_none_or(|memory| !memory.host_ptr().is_null());
+        let visible =
+            memory.is_none_or(|memory| !memory.host_ptr().is_null() || memory.root_svm_flags().is_some());
         let shadow = memory.and_then(Memory::shadow).unwrap_or(Shadow::of_host()).clone();
         if !access.ranges.as_slice().is_empty() {
             self.steps.lock().push(Step::Touch { shadow, access, visible });

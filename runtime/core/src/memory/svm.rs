@@ -101,7 +101,12 @@ impl Context {
 impl Memory {
     /// Whether this is a buffer, or a sub-buffer of one, that uses an allocation of shared virtual memory.
     pub fn uses_svm_pointer(&self) -> bool {
-        self.image_info().is_none() && self.root().svm_flags().is_some()
+        self.image_info().is_none() && self.root_svm_flags().is_some()
+    }
+
+    /// The flags of the allocation that this object is, or lies in.
+    pub(crate) fn root_svm_flags(&self) -> Option<SvmFlags> {
+        self.root().svm_flags()
     }
 
     /// How this allocation of shared virtual memory was asked for, if it is one.

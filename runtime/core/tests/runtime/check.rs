@@ -349,3 +349,34 @@ fn an_address_is_held_to_its_buffer_but_may_follow_an_argument() {
     });
     assert_eq!(finding["offset"], SIZE);
 }
+
+const FINE: SvmFlags = SvmFlags::FINE_GRAIN_BUFFER;
+
+fn svm(rig: &Rig, flags: SvmFlags) -> *mut u8 {
+    rig.context.svm_alloc(flags, SIZE, 0).unwrap().as_ptr()
+}
+
+#[test]
+fn an_earlier_command_may_change_a_source_in_svm() {
+    twins("host", |rig, mistake| {
+        let (buffer, source, other) = (rig.buffer(&[0; SIZE]), svm(rig, FINE), svm(rig, FINE));
+        for round in 0..3 {
+            let (gate, list) = rig.gate();
+            let first = rig.queue.enqueue().after(&list);
+            // SAFETY: the allocations are never freed, and the host writes only while no command is running.
+            unsafe {
+                match round {
+                    0 => first.svm_fill(source, &[7], SIZE),
+                    1 => first.svm_copy(source, other, SIZE),
+                    _ => first.marker(),
+                }
+                .unwrap();
+                rig.queue.enqueue().write_buffer(&buffer, 0, SIZE, source).unwrap();
+                *source += u8::from(mistake && round == 2);
+            }
+            gate.complete().unwrap();
+            rig.queue.finish();
+            assert_eq!(rig.contents(&buffer)[1], if round == 0 { 7 } else { 0 });
+        }
+    });
+}
