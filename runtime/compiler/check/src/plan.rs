@@ -62,6 +62,13 @@ pub struct Site {
     pub acquires: bool,
 }
 
+impl Site {
+    /// Whether it is an atomic access, or a volatile read, which may stand for one.
+    pub fn is_careful(&self) -> bool {
+        self.action == Action::Update || self.volatile && self.action == Action::Read
+    }
+}
+
 /// The bounds of an object, for one thread.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]

@@ -8,12 +8,12 @@ use oxalis_driver::{OutOfMemory, check};
 use parking_lot::Mutex;
 
 use super::findings::Finding;
-use super::shadow::Access;
+use super::shadow::{Access, Manner};
 use super::{Classes, Plan};
 use crate::process::PerProcess;
 use crate::program::KernelWork;
 use crate::scheduler::{Outcome, Work};
-use crate::{Code, Error, MemFlags, Memory, ensure};
+use crate::{Code, Error, MemFlags, Memory, SvmFlags, ensure};
 
 impl Classes {
     /// What the compiler has to build into kernels for these classes.
@@ -96,15 +96,27 @@ impl CheckedLaunch {
         Surroundings { shares_memory: self.shares_memory, inherited }
     }
 
-    fn note_footprint(&self, plan: &Plan, Footprint { arg, read, written }: Footprint) {
+    fn note_footprint(&self, plan: &Plan, footprint: Footprint, signals: bool, acquires: bool) {
+        let Footprint { arg, read, written, atomically_read, atomically_written } = footprint;
         let Some(Operand { name, memory, .. }) = self.operands.iter().find(|operand| operand.index == arg)
         else {
             return;
         };
         let base = memory.as_ptr().addr();
-        for (offsets, writes) in [(read, false), (written, true)] {
+        let parts = [
+            (read, false, false),
+            (written, true, false),
+            (atomically_read, false, true),
+            (atomically_written, true, true),
+        ];
+        for (offsets, writes, atomic) in parts {
+            let manner = match memory.root_svm_flags() {
+                None => Manner::Exclusive,
+                Some(flags) if flags.contains(SvmFlags::ATOMICS) => Manner::Concurrent,
+                Some(_) => Manner::AmongKernels { atomic, signals, acquires },
+            };
             let ranges = offsets.into_iter().map(|range| base + range.start..base + range.end).collect();
-            plan.touches(Some(memory), Access { ranges, writes, through: Some(name.clone()) });
+            plan.touches(Some(memory), Access { ranges, writes, through: Some(name.clone()), manner });
         }
     }
 }
@@ -137,7 +149,9 @@ impl Work for CheckedLaunch {
                 // It may have written any of the host's memory.
                 plan.calls_host_code(&[]);
             }
-            outcome.footprints.into_iter().for_each(|footprint| self.note_footprint(plan, footprint));
+            for footprint in outcome.footprints {
+                self.note_footprint(plan, footprint, outcome.signals, outcome.acquires);
+            }
         }
         ensure!(
             !outcome.failed,

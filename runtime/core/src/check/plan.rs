@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::order::{self, Clock, Place, QueueClock};
 use super::ranges::Ranges;
-use super::shadow::{Access, digest};
+use super::shadow::{Access, Manner, digest};
 use super::{Actor, Classes, Shadow, is_on};
 use crate::memory::{Block, MappedRegion, Transfer};
 use crate::{Memory, Status};
@@ -50,7 +50,7 @@ enum Step {
 }
 
 fn access(block: &Block, writes: bool) -> Access {
-    Access { ranges: Ranges::of(block), writes, through: None }
+    Access { ranges: Ranges::of(block), writes, through: None, manner: Manner::Exclusive }
 }
 
 impl Plan {

@@ -43,6 +43,39 @@ pub(super) struct Access {
     pub(super) writes: bool,
     /// The kernel's parameter.
     pub(super) through: Option<String>,
+    pub(super) manner: Manner,
+}
+
+/// What besides events may make an access safe.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Manner {
+    /// Nothing.
+    Exclusive,
+    /// By a kernel to shared virtual memory, which running kernels may share through atomics. It is `atomic` itself,
+    /// or its kernel `signals` to another that `acquires`.
+    AmongKernels { atomic: bool, signals: bool, acquires: bool },
+    /// By a kernel to an allocation with SVM atomics, which may order it with anything.
+    Concurrent,
+}
+
+impl Manner {
+    fn may_overlap(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Concurrent, _) | (_, Self::Concurrent) => true,
+            (
+                Self::AmongKernels { atomic, signals, acquires },
+                Self::AmongKernels { atomic: also_atomic, signals: is_signalled, acquires: is_awaited },
+            ) => atomic && also_atomic || signals && is_awaited || acquires && is_signalled,
+            _ => false,
+        }
+    }
+
+    /// Whether it conflicts with all that `other` does.
+    fn is_as_strict_as(self, other: Self) -> bool {
+        self == other
+            || other == Self::Concurrent
+            || !self.may_overlap(Self::AmongKernels { atomic: true, signals: true, acquires: true })
+    }
 }
 
 struct Past {
@@ -81,7 +114,8 @@ pub(super) unsafe fn digest(block: &Block) -> u64 {
 
 impl Access {
     fn conflict_with(&self, other: &Self) -> Option<Range<usize>> {
-        (self.writes || other.writes).then(|| self.ranges.first_common(&other.ranges))?
+        let excludes = (self.writes || other.writes) && !self.manner.may_overlap(other.manner);
+        excludes.then(|| self.ranges.first_common(&other.ranges))?
     }
 
     fn describe(&self, actor: &Actor) -> String {
@@ -146,6 +180,7 @@ impl Shadow {
             if place.clock.includes(past.tick) {
                 // Whatever would race with the earlier access will race with this one.
                 return !((access.writes || !past.access.writes)
+                    && access.manner.is_as_strict_as(past.access.manner)
                     && access.ranges.covers(&past.access.ranges));
             }
             if let Some(bytes) = access.conflict_with(&past.access) {

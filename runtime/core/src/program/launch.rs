@@ -12,7 +12,7 @@ use crate::check::{self, CheckedLaunch, Classes, Operand, Plan};
 use crate::limits::{LOCAL_MEMORY_BYTES, MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE};
 use crate::observe::{self, Activity, Subject};
 use crate::scheduler::{Outcome, Work};
-use crate::{Code, Context, Device, Error, Memory, Queue, Result, SvmFlags, bail, ensure};
+use crate::{Code, Context, Device, Error, Memory, Queue, Result, bail, ensure};
 
 /// A cautious figure for the instructions of work-items that a thread runs in a nanosecond.
 const INSTRUCTIONS_PER_NANO: u64 = 16;
@@ -280,14 +280,12 @@ fn live_objects(context: &Context, kernel: &KernelInfo, args: &[Bound]) -> Resul
     Ok(objects)
 }
 
-/// The objects whose use the checker follows. Where atomics may order commands, their events need not.
+/// The objects whose use the checker follows.
 fn operands(kernel: &KernelInfo, args: &[Bound], objects: &Objects) -> Vec<Operand> {
     let indices =
         (0..args.len()).filter(|&index| matches!(args[index], Bound::Memory(_) | Bound::Pointer(_)));
-    let has_atomics =
-        |memory: &Memory| memory.svm_flags().is_some_and(|flags| flags.contains(SvmFlags::ATOMICS));
     let operand = |(index, memory): (usize, &Option<Memory>)| {
-        let memory = memory.clone().filter(|memory| !has_atomics(memory) && memory.pipe_info().is_none())?;
+        let memory = memory.clone().filter(|memory| memory.pipe_info().is_none())?;
         Some(Operand { index, name: kernel.signature.args[index].name.clone(), memory })
     };
     indices.zip(objects).filter_map(operand).collect()

@@ -380,3 +380,77 @@ fn an_earlier_command_may_change_a_source_in_svm() {
         }
     });
 }
+
+/// Launches one work-item of a kernel with this body, whose `p` is `arg`.
+fn launch_on(rig: &Rig, command: Enqueue<'_>, body: &str, arg: Arg<'_>) -> Event {
+    let source =
+        format!("kernel void k(global int *p) {{ global atomic_int *a = (global atomic_int *)p; {body}; }}");
+    let kernel = rig.kernel(&source, "-cl-std=CL2.0");
+    kernel.set_arg(0, arg).unwrap();
+    // SAFETY: the checker stops any access outside the object.
+    unsafe { command.task(&kernel) }.unwrap()
+}
+
+/// Runs two kernels with nothing to order them.
+fn side_by_side(rig: &Rig, bodies: [&str; 2], arg: Arg<'_>) {
+    let queues = [second_queue(rig), second_queue(rig)];
+    for (queue, body) in queues.iter().zip(bodies) {
+        launch_on(rig, queue.enqueue(), body, arg);
+    }
+    queues.iter().for_each(Queue::finish);
+}
+
+fn buffer_over(rig: &Rig, pointer: *mut u8) -> Memory {
+    // SAFETY: the buffer keeps the allocation's bytes alive.
+    unsafe { Memory::buffer_with_host(&rig.context, MemFlags::USE_HOST_PTR, SIZE, pointer) }.unwrap()
+}
+
+const COUNT: &str = "atomic_fetch_add(a, 1)";
+
+#[test]
+fn kernels_may_share_svm_through_atomics() {
+    twins("dependencies", |rig, mistake| {
+        let counter = Arg::Pointer(svm(rig, SvmFlags::empty()));
+        side_by_side(rig, [COUNT, COUNT], counter);
+        side_by_side(rig, [COUNT, if mistake { "p[1] = p[0]" } else { "p[1] = atomic_load(a)" }], counter);
+    });
+}
+
+#[test]
+fn kernels_may_not_share_a_plain_buffer_through_atomics() {
+    twins("dependencies", |rig, mistake| {
+        let buffer = if mistake { rig.buffer(&[0; SIZE]) } else { buffer_over(rig, svm(rig, FINE)) };
+        side_by_side(rig, [COUNT, COUNT], Arg::Memory(Some(&buffer)));
+    });
+}
+
+#[test]
+fn a_flag_in_svm_orders_the_plain_accesses_of_kernels() {
+    twins("dependencies", |rig, mistake| {
+        let consumer = if mistake { "p[2] = p[1]" } else { "if (atomic_load(a)) p[2] = p[1]" };
+        side_by_side(rig, ["p[1] = 5; atomic_store(a, 1)", consumer], Arg::Pointer(svm(rig, FINE)));
+    });
+}
+
+#[test]
+fn an_atomic_does_not_hide_the_plain_write_before_it() {
+    twins("dependencies", |rig, mistake| {
+        let counter = Arg::Pointer(svm(rig, FINE));
+        let cleared = [launch_on(rig, rig.queue.enqueue(), "*p = 0", counter)];
+        launch_on(rig, rig.queue.enqueue(), COUNT, counter);
+        let other = second_queue(rig);
+        launch_on(rig, other.enqueue().after(if mistake { &[] } else { &cleared }), COUNT, counter);
+        [&rig.queue, &other].into_iter().for_each(Queue::finish);
+    });
+}
+
+#[test]
+fn a_buffer_has_the_atomics_of_its_allocation() {
+    twins("dependencies", |rig, mistake| {
+        let buffer = buffer_over(rig, svm(rig, if mistake { FINE } else { FINE | SvmFlags::ATOMICS }));
+        let part = buffer.sub_buffer(MemFlags::empty(), 0, 4).unwrap();
+        let filled = fill(rig.queue.enqueue(), &buffer);
+        launch_on(rig, second_queue(rig).enqueue(), COUNT, Arg::Memory(Some(&part))).wait().unwrap();
+        filled.wait().unwrap();
+    });
+}

@@ -13,7 +13,7 @@ impl Instrumenter<'_> {
     /// Notes a valid access. `loaded` is its type, if it is a plain load.
     pub(super) fn track(&mut self, site: usize, target: &Target, access: &Access, loaded: Option<Type>) {
         let (offset, done) = (self.offset(target), self.code.add_block());
-        if let Some(ty) = loaded.filter(|_| access.mem.space != Space::Local) {
+        if let Some(ty) = loaded.filter(|_| access.mem.space != Space::Local && !access.mem.volatile) {
             let (seen, zero) = (self.seen(target), self.code.constant(Type::I64, 0));
             let needs_monitor = self.code.compare(CompareOp::Eq, seen, zero);
             let (call, mark) = (self.code.add_block(), self.code.add_block());

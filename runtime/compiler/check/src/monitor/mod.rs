@@ -15,7 +15,7 @@ use oxalis_ir::Space;
 use oxalis_ir::abi::Header;
 use region::{Region, merge};
 
-use crate::plan::{FIRST_ARGUMENT, Plan, UNBOUNDED};
+use crate::plan::{Action, FIRST_ARGUMENT, Plan, UNBOUNDED};
 use crate::{Class, Finding};
 
 /// Addresses below this count as null.
@@ -63,10 +63,14 @@ pub struct Surroundings {
 pub struct Footprint {
     /// The argument's index.
     pub arg: usize,
-    /// What was read.
+    /// What plain accesses read.
     pub read: Vec<Range<usize>>,
-    /// What was written.
+    /// What plain accesses wrote.
     pub written: Vec<Range<usize>>,
+    /// What atomic and volatile accesses read.
+    pub atomically_read: Vec<Range<usize>>,
+    /// What atomic accesses wrote.
+    pub atomically_written: Vec<Range<usize>>,
 }
 
 /// What a launch came to.
@@ -78,6 +82,10 @@ pub struct Outcome {
     pub repeats: u64,
     /// One per buffer and image argument, if accesses were tracked.
     pub footprints: Vec<Footprint>,
+    /// The kernel has an atomic on global memory, by which it may tell another kernel to go on.
+    pub signals: bool,
+    /// The kernel branches on such an atomic or has a volatile read, as `atomic_load` is, and so may wait for another.
+    pub acquires: bool,
 }
 
 /// Where an object is during this launch.
@@ -199,13 +207,29 @@ impl Monitor {
         self.regions.iter().for_each(Region::collect_seen);
         let footprint = |extent: &Extent| {
             let region = &self.regions[extent.region?];
-            let [read, written] =
-                [&region.read, &region.written].map(|set| region.offsets(set, extent.addresses.clone()));
-            Some(Footprint { arg: extent.object - FIRST_ARGUMENT, read, written })
+            let [read, written, atomically_read, atomically_written] =
+                [&region.read, &region.written, &region.atomically_read, &region.atomically_written]
+                    .map(|set| region.offsets(set, extent.addresses.clone()));
+            Some(Footprint {
+                arg: extent.object - FIRST_ARGUMENT,
+                read,
+                written,
+                atomically_read,
+                atomically_written,
+            })
         };
         let footprints =
             self.extents.iter().filter(|extent| extent.is_argument).filter_map(footprint).collect();
-        Outcome { failed: self.failed.load(Relaxed), repeats: self.repeats.load(Relaxed), footprints }
+        let global_sites =
+            || self.plan.sites.iter().filter(|site| matches!(site.space, Space::Global | Space::Generic));
+        Outcome {
+            failed: self.failed.load(Relaxed),
+            repeats: self.repeats.load(Relaxed),
+            footprints,
+            signals: global_sites().any(|site| site.action == Action::Update),
+            acquires: global_sites()
+                .any(|site| site.acquires || site.is_careful() && site.action == Action::Read),
+        }
     }
 
     /// Whether this is the first occurrence of a class at a site.

@@ -15,6 +15,9 @@ pub struct Region {
     shift: u32,
     pub read: Bits,
     pub written: Bits,
+    /// Atomic accesses and volatile reads are in these two instead.
+    pub atomically_read: Bits,
+    pub atomically_written: Bits,
     /// What was written before the launch, unless all of it was.
     pub initialised: Option<Bits>,
     /// Empty if there can be no race here.
@@ -38,6 +41,8 @@ impl Region {
             shift,
             read: Bits::new(len)?,
             written: Bits::new(len)?,
+            atomically_read: Bits::new(len)?,
+            atomically_written: Bits::new(len)?,
             initialised: None,
             cells: zeroed(if may_race { len } else { 0 })?,
             seen: Box::default(),

@@ -218,13 +218,19 @@ impl Thread<'_> {
             let granules = region.granules(addresses);
             let is_unwritten = site.reads
                 && region.initialised.as_ref().is_some_and(|before| {
-                    !before.meets(granules.clone()) && !region.written.meets(granules.clone())
+                    ![before, &region.written, &region.atomically_written]
+                        .iter()
+                        .any(|set| set.meets(granules.clone()))
                 });
+            let (read, written) = match site.is_careful() {
+                true => (&region.atomically_read, &region.atomically_written),
+                false => (&region.read, &region.written),
+            };
             if site.reads {
-                region.read.insert(granules.clone());
+                read.insert(granules.clone());
             }
             if site.action != Action::Read {
-                region.written.insert(granules.clone());
+                written.insert(granules.clone());
             }
             (region.cells.get(granules), is_unwritten)
         } else if at.is_local {
@@ -288,8 +294,7 @@ impl Thread<'_> {
 /// Records an access in its cells, and returns the first conflict.
 #[inline]
 fn touch(cells: &[shadow::Cell], site: &Site, stamp: Stamp, digest: u64, is_local: bool) -> Option<Conflict> {
-    let is_careful = site.action == Action::Update || site.volatile && site.action == Action::Read;
-    let now = Stamp(stamp.0 | if is_careful { Stamp::CAREFUL } else { 0 });
+    let now = Stamp(stamp.0 | if site.is_careful() { Stamp::CAREFUL } else { 0 });
     cells.iter().fold(None, |first, cell| {
         first.or(if site.action == Action::Read {
             cell.read(now, is_local)
