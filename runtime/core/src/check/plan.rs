@@ -45,6 +45,8 @@ enum Step {
         shadow: Arc<Shadow>,
         view: Block,
     },
+    /// An allocation that the command and its earlier steps use, even if the program frees it too soon.
+    Hold(Memory),
     /// Code of the host's, which may do anything to anything.
     Native,
 }
@@ -74,16 +76,30 @@ impl Plan {
     }
 
     pub(crate) fn transfers(&self, transfer: &Transfer, blocking: bool) {
-        if let Some((memory, source)) = transfer.source() {
-            self.touches(memory, access(source, false));
+        let (source, (to, target)) = (transfer.source(), transfer.target());
+        let from = source.and_then(|(memory, _)| memory);
+        // The host's side of a read or write may lie in an allocation of the other side's context.
+        let allocation = match (from, to) {
+            (Some(memory), None) => memory.context().allocation_at(target.start.0),
+            (None, Some(memory)) => {
+                source.and_then(|(_, block)| memory.context().allocation_at(block.start.0))
+            }
+            _ => None,
+        };
+        let touch = |memory: Option<&Memory>, block, writes| {
+            let manner = if memory.is_some() { Manner::Exclusive } else { Manner::ForHost };
+            self.touches(memory.or(allocation.as_ref()), Access { manner, ..access(block, writes) });
+        };
+        if let Some((memory, source)) = source {
+            touch(memory, source, false);
             if memory.is_none() && !blocking && is_on(Classes::HOST) {
                 // SAFETY: a transfer's blocks are valid while it lives.
                 let (visible_writes, digest) = (VISIBLE_WRITES.load(Relaxed), unsafe { digest(source) });
                 self.steps.lock().push(Step::Compare { source: *source, digest, visible_writes });
             }
         }
-        let (memory, target) = transfer.target();
-        self.touches(memory, access(target, true));
+        touch(to, target, true);
+        self.steps.lock().extend(allocation.map(Step::Hold));
     }
 
     pub(crate) fn maps(&self, memory: &Memory, region: &MappedRegion) {
@@ -152,6 +168,7 @@ impl Plan {
         for step in std::mem::take(&mut *self.steps.lock()) {
             match (step, place) {
                 (Step::Unmap { shadow, view }, _) => shadow.unmap(&view),
+                (Step::Hold(allocation), _) => drop(allocation),
                 (_, None) => {}
                 (Step::Touch { shadow, access, visible }, Some(place)) => {
                     if access.writes {

@@ -51,6 +51,8 @@ pub(super) struct Access {
 pub(super) enum Manner {
     /// Nothing.
     Exclusive,
+    /// By a read or write command to its host pointer, which a mapping is there to allow.
+    ForHost,
     /// By a kernel to shared virtual memory, which running kernels may share through atomics. It is `atomic` itself,
     /// or its kernel `signals` to another that `acquires`.
     AmongKernels { atomic: bool, signals: bool, acquires: bool },
@@ -167,7 +169,7 @@ impl Shadow {
     /// Checks an access by a command that has just completed, and remembers it.
     pub(super) fn touch(&self, access: Access, actor: &Actor, place: &Place) {
         let state = &mut *self.state.lock();
-        for mapped in &mut state.mappings {
+        for mapped in state.mappings.iter_mut().filter(|_| access.manner != Manner::ForHost) {
             if let Some(bytes) = access.conflict_with(&mapped.access) {
                 mapped.digest = None;
                 self.report_mapped(bytes, mapped, &access, actor);

@@ -454,3 +454,56 @@ fn a_buffer_has_the_atomics_of_its_allocation() {
         filled.wait().unwrap();
     });
 }
+
+/// A transfer between an object and SVM on one queue, and a kernel on that SVM on another.
+fn transfer_beside_kernel(transfer: impl Fn(&Rig, *mut u8) -> Result<Event>) {
+    let finding = twins("dependencies", |rig, mistake| {
+        let pointer = svm(rig, FINE);
+        let moved = [transfer(rig, pointer.wrapping_add(16)).unwrap()];
+        let other = second_queue(rig);
+        launch_on(
+            rig,
+            other.enqueue().after(if mistake { &[] } else { &moved }),
+            "p[5] = 0",
+            Arg::Pointer(pointer),
+        );
+        [&rig.queue, &other].into_iter().for_each(Queue::finish);
+    });
+    assert_eq!(finding["object"], "SVM allocation 1 (256 bytes)");
+    assert_eq!(finding["range"], serde_json::json!([20, 24]));
+}
+
+#[test]
+fn a_read_into_svm_races_with_a_kernel() {
+    // SAFETY: the bytes are in an allocation that is never freed.
+    transfer_beside_kernel(|rig, host| unsafe {
+        rig.queue.enqueue().read_buffer(&rig.buffer(&[0; 8]), 0, 8, host)
+    });
+}
+
+#[test]
+fn a_write_from_svm_races_with_a_kernel() {
+    // SAFETY: the bytes are in an allocation that is never freed.
+    transfer_beside_kernel(|rig, host| unsafe {
+        let (buffer, rect) = (rig.buffer(&[0; 8]), Rect::default());
+        rig.queue.enqueue().write_buffer_rect(&buffer, rect, rect, [4, 2, 1], host)
+    });
+}
+
+#[test]
+fn mapped_svm_may_be_the_hosts_side_of_a_transfer() {
+    twins("host", |rig, mistake| {
+        let (pointer, buffer) = (svm(rig, SvmFlags::empty()), rig.buffer(&[0; SIZE]));
+        rig.queue.enqueue().svm_map(pointer, MapFlags::WRITE, SIZE).unwrap();
+        // SAFETY: the allocation is never freed.
+        unsafe {
+            rig.queue.enqueue().read_buffer(&buffer, 0, SIZE, pointer).unwrap();
+            rig.queue.enqueue().blocking(true).write_buffer(&buffer, 0, SIZE, pointer).unwrap();
+        }
+        if mistake {
+            launch_on(rig, rig.queue.enqueue(), "*p = 1", Arg::Pointer(pointer));
+        }
+        rig.queue.enqueue().svm_unmap(pointer).unwrap();
+        rig.queue.finish();
+    });
+}
