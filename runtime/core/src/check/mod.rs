@@ -50,6 +50,13 @@ pub fn stale_handle(call: &str, problem: &str) {
     }
 }
 
+/// Notes that a command is calling a function of the host's, which so learns that the commands before it have ended.
+pub(crate) fn host_is_called() {
+    if is_on(Classes::OF_COMMANDS) {
+        order::host_learns(None);
+    }
+}
+
 pub(crate) fn start(classes: Classes) {
     CLASSES.store(classes.bits(), Relaxed);
     OBSERVER.is_on.store(classes.intersects(Classes::OF_COMMANDS | Classes::STALLS), Relaxed);

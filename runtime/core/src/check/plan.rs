@@ -45,6 +45,7 @@ enum Step {
         shadow: Arc<Shadow>,
         view: Block,
     },
+    Free(Arc<Shadow>),
     /// An allocation that the command and its earlier steps use, even if the program frees it too soon.
     Hold(Memory),
     /// Code of the host's, which may do anything to anything.
@@ -70,6 +71,9 @@ impl Plan {
         let visible =
             memory.is_none_or(|memory| !memory.host_ptr().is_null() || memory.root_svm_flags().is_some());
         let shadow = memory.and_then(Memory::shadow).unwrap_or(Shadow::of_host()).clone();
+        if memory.is_some_and(|memory| memory.root_svm_flags().is_some() && memory.svm_flags().is_none()) {
+            shadow.backs_buffer();
+        }
         if !access.ranges.as_slice().is_empty() {
             self.steps.lock().push(Step::Touch { shadow, access, visible });
         }
@@ -118,6 +122,10 @@ impl Plan {
         if region.writes {
             self.touches(Some(memory), access(&region.block, true));
         }
+    }
+
+    pub(crate) fn frees(&self, allocation: &Memory) {
+        self.steps.lock().extend(allocation.shadow().cloned().map(Step::Free));
     }
 
     pub(crate) fn calls_host_code(&self, buffers: &[Memory]) {
@@ -188,6 +196,7 @@ impl Plan {
                     unsafe { shadow.map(access, view, actor) };
                     drop(memory);
                 }
+                (Step::Free(shadow), Some(place)) => shadow.free_by_command(actor, place),
                 (Step::Native, _) => _ = VISIBLE_WRITES.fetch_add(1, Relaxed),
             }
         }

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 
 use super::findings::Finding;
-use super::order::{Place, Tick};
+use super::order::{self, Clock, Place, Tick};
 use super::ranges::{GrowingSet, Ranges};
 use super::{Actor, Classes, is_on};
 use crate::Memory;
@@ -35,6 +35,15 @@ struct State {
     history: VecDeque<Past>,
     initialised: GrowingSet,
     mappings: Vec<Mapped>,
+    /// Of an SVM allocation that has been freed.
+    freed_by: Option<Freer>,
+    /// Whether this SVM allocation has been used through a buffer.
+    backs_buffer: bool,
+}
+
+enum Freer {
+    Host,
+    Command(Actor),
 }
 
 /// Bytes that a command reads, or writes.
@@ -178,6 +187,9 @@ impl Shadow {
         if !is_on(Classes::DEPENDENCIES) {
             return;
         }
+        if let Some(freer) = &state.freed_by {
+            return self.report_freed(&access, actor, freer);
+        }
         state.history.retain(|past| {
             if place.clock.includes(past.tick) {
                 // Whatever would race with the earlier access will race with this one.
@@ -196,6 +208,31 @@ impl Shadow {
             ranges -= state.history.pop_front().as_ref().map_or(0, size);
         }
         state.history.push_back(Past { access, actor: actor.clone(), tick: place.tick });
+    }
+
+    pub(super) fn backs_buffer(&self) {
+        self.state.lock().backs_buffer = true;
+    }
+
+    /// Checks that `clSVMFree` follows every access. A buffer's destructor callback may have told the host that it
+    /// does, which no clock shows.
+    pub(crate) fn free_by_host(&self) {
+        if !self.state.lock().backs_buffer {
+            self.free(Freer::Host, &order::host_clock());
+        }
+    }
+
+    pub(super) fn free_by_command(&self, actor: &Actor, place: &Place) {
+        self.free(Freer::Command(actor.clone()), &place.clock);
+    }
+
+    /// Reports the accesses so far that are not in `clock`. Any that is still to come is at fault too.
+    fn free(&self, freer: Freer, clock: &Clock) {
+        let state = &mut *self.state.lock();
+        for past in state.history.drain(..).filter(|past| !clock.includes(past.tick)) {
+            self.report_freed(&past.access, &past.actor, &freer);
+        }
+        state.freed_by = Some(freer);
     }
 
     /// # Safety
@@ -260,6 +297,26 @@ impl Shadow {
         let identity = format!("{} {:?} {} {:?}", first.name, before.through, second.name, after.through);
         let finding = self.finding(Classes::DEPENDENCIES, "missing dependency", bytes, problem);
         finding.with("commands", [first, second]).report(identity);
+    }
+
+    fn report_freed(&self, access: &Access, actor: &Actor, freer: &Freer) {
+        let (name, command) = match freer {
+            Freer::Host => ("clSVMFree".into(), None),
+            Freer::Command(command) => (command.to_string(), Some(command)),
+        };
+        let problem = format!(
+            "{}\n{name} frees the allocation, and nothing orders that after event {}",
+            access.describe(actor),
+            actor.event
+        );
+        let bytes = access.ranges.as_slice()[0].clone();
+        let finding = self.finding(Classes::DEPENDENCIES, "use after free", bytes, problem);
+        finding.with("commands", Vec::from_iter([actor].into_iter().chain(command))).report(format!(
+            "freed {} {:?} {}",
+            actor.name,
+            access.through,
+            command.is_some()
+        ));
     }
 
     fn report_mapped(&self, bytes: Range<usize>, mapped: &Mapped, access: &Access, actor: &Actor) {

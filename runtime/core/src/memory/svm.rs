@@ -72,11 +72,19 @@ impl Context {
     /// Frees what [`svm_alloc`](Self::svm_alloc) gave. Its bytes last until the commands and buffers that were
     /// given them are done.
     pub fn svm_free(&self, pointer: *mut u8) -> Result<()> {
+        if let Some(shadow) = self.take_allocation(pointer)?.as_ref().and_then(Memory::shadow) {
+            shadow.free_by_host();
+        }
+        Ok(())
+    }
+
+    /// Takes the allocation that starts at `pointer` out of the context. Null has none.
+    pub(crate) fn take_allocation(&self, pointer: *mut u8) -> Result<Option<Memory>> {
         let allocation = self.shared_memory().allocations.write().remove(&pointer.addr());
         if allocation.is_none() && !pointer.is_null() {
             bail!(InvalidValue, "svm_pointer {pointer:p} is not the start of an allocation of the context");
         }
-        Ok(())
+        Ok(allocation)
     }
 
     /// Says that kernels may reach memory that is not among their arguments, which the checker must then allow.

@@ -10,7 +10,7 @@ use super::enqueue::Hold;
 use crate::memory::{Address, Block, Source, Transfer};
 use crate::observe::Subject;
 use crate::scheduler::{Outcome, Work};
-use crate::{CommandType, Event, MapFlags, Memory, Result, SvmFlags, ensure};
+use crate::{CommandType, Event, MapFlags, Memory, Result, SvmFlags, bail, check, ensure};
 
 impl Enqueue<'_> {
     /// Copies `size` bytes between regions that do not overlap.
@@ -88,15 +88,18 @@ impl Enqueue<'_> {
     pub fn svm_free(self, pointers: &[*mut u8]) -> Result<Event> {
         let context = self.queue.context().clone();
         for &pointer in pointers.iter().filter(|pointer| !pointer.is_null()) {
-            ensure!(
-                context.allocation_at(pointer).is_some_and(|allocation| allocation.as_ptr() == pointer),
-                InvalidValue,
-                "{pointer:p} in svm_pointers is not the start of an allocation of the context"
-            );
+            let Some(allocation) = context.allocation_at(pointer).filter(|found| found.as_ptr() == pointer)
+            else {
+                bail!(
+                    InvalidValue,
+                    "{pointer:p} in svm_pointers is not the start of an allocation of the context"
+                );
+            };
+            self.plan.iter().for_each(|plan| plan.frees(&allocation));
         }
         let addresses: Vec<_> = pointers.iter().copied().map(Address).collect();
-        self.svm_free_with(move || {
-            for error in addresses.iter().filter_map(|address| context.svm_free(address.0).err()) {
+        self.free(move || {
+            for error in addresses.iter().filter_map(|address| context.take_allocation(address.0).err()) {
                 context.notify(&format!("clEnqueueSVMFree: {error}"));
             }
         })
@@ -104,6 +107,13 @@ impl Enqueue<'_> {
 
     /// Calls `free` when the command's turn comes, for memory that the application frees in its own way.
     pub fn svm_free_with(self, free: impl FnOnce() + Send + 'static) -> Result<Event> {
+        self.free(move || {
+            check::host_is_called();
+            free();
+        })
+    }
+
+    fn free(self, free: impl FnOnce() + Send + 'static) -> Result<Event> {
         self.check([])?;
         self.submit(CommandType::SvmFree, Some(Box::new(Free(Mutex::new(Some(free))))), Subject::default)
     }

@@ -507,3 +507,83 @@ fn mapped_svm_may_be_the_hosts_side_of_a_transfer() {
         rig.queue.finish();
     });
 }
+
+/// A kernel on an allocation, which `free` is to free after the wait list. It runs before that call if it is `early`.
+fn free_after_kernel(flags: SvmFlags, early: bool, free: impl Fn(&Rig, *mut u8, &[Event])) -> Value {
+    twins("dependencies", |rig, mistake| {
+        let (pointer, (gate, list)) = (svm(rig, flags), rig.gate());
+        let command = rig.queue.enqueue().after(if mistake && !early { &list } else { &[] });
+        let used = [launch_on(rig, command, "p[1] = 1", Arg::Pointer(pointer))];
+        if early {
+            // Waiting for the event would order it.
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        free(rig, pointer, if mistake { &[] } else { &used });
+        gate.complete().unwrap();
+        rig.queue.finish();
+    })
+}
+
+fn free_on_host(rig: &Rig, pointer: *mut u8, wait_list: &[Event]) {
+    wait_list.iter().for_each(|event| event.wait().unwrap());
+    rig.context.svm_free(pointer).unwrap();
+}
+
+fn free_by_command(rig: &Rig, pointer: *mut u8, wait_list: &[Event]) {
+    second_queue(rig).enqueue().after(wait_list).svm_free(&[pointer]).unwrap().wait().unwrap();
+}
+
+#[test]
+fn the_host_must_not_free_svm_under_a_pending_kernel() {
+    let finding = free_after_kernel(FINE | SvmFlags::ATOMICS, false, free_on_host);
+    assert_has_fields_of(include_str!("../fixtures/finding-v1.json"), &finding);
+    assert_eq!(
+        finding["message"],
+        "use after free on bytes 4..8 of SVM allocation 1 (256 bytes)\n\
+         kernel k (event 2, queue 1) writes them through 'p'\n\
+         clSVMFree frees the allocation, and nothing orders that after event 2"
+    );
+}
+
+#[test]
+fn the_host_must_not_free_svm_after_a_kernel_that_happens_to_be_over() {
+    free_after_kernel(FINE, true, free_on_host);
+}
+
+#[test]
+fn a_command_must_not_free_svm_under_a_pending_kernel() {
+    free_after_kernel(SvmFlags::empty(), false, free_by_command);
+}
+
+#[test]
+fn a_command_must_not_free_svm_after_a_kernel_that_happens_to_be_over() {
+    free_after_kernel(FINE, true, free_by_command);
+}
+
+#[test]
+fn the_callback_of_a_free_command_may_free_svm() {
+    free_after_kernel(FINE, false, |rig, pointer, wait_list| {
+        let (context, address) = (rig.context.clone(), pointer.expose_provenance());
+        let free = move || context.svm_free(std::ptr::with_exposed_provenance_mut(address)).unwrap();
+        second_queue(rig).enqueue().after(wait_list).svm_free_with(free).unwrap().wait().unwrap();
+    });
+}
+
+#[test]
+fn the_destructor_of_a_buffer_may_free_its_svm() {
+    twins("dependencies", |rig, mistake| {
+        let (pointer, (gate, list)) = (svm(rig, FINE), rig.gate());
+        let (buffer, context, address) =
+            (buffer_over(rig, pointer), rig.context.clone(), pointer.expose_provenance());
+        fill(rig.queue.enqueue().after(&list), &buffer);
+        match mistake {
+            true => free_by_command(rig, pointer, &[]),
+            false => buffer.on_destroy(move || {
+                context.svm_free(std::ptr::with_exposed_provenance_mut(address)).unwrap()
+            }),
+        }
+        drop(buffer);
+        gate.complete().unwrap();
+        rig.queue.finish();
+    });
+}
