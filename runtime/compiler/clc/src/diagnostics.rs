@@ -48,7 +48,8 @@ pub struct Diagnostics {
 
 impl Diagnostics {
     pub fn new(options: &Options) -> Self {
-        let severity = if options.warnings_are_errors { Severity::Error } else { Severity::Warning };
+        let is_strict = options.warnings_are_errors && !options.exempts_warnings;
+        let severity = if is_strict { Severity::Error } else { Severity::Warning };
         Self {
             entries: Vec::new(),
             errors: 0,
@@ -79,6 +80,11 @@ impl Diagnostics {
             }
             _ => {}
         }
+    }
+
+    /// The program exempts some warning by clang's name for it. Ours have no names, so none is an error any more.
+    pub fn exempt_warnings(&mut self) {
+        self.warning_severity = self.warning_severity.and(Some(Severity::Warning));
     }
 
     pub fn has_errors(&self) -> bool {

@@ -63,6 +63,8 @@ pub struct Options {
     pub no_warnings: bool,
     /// `-Werror`
     pub warnings_are_errors: bool,
+    /// Any `-Wno-NAME`.
+    pub exempts_warnings: bool,
 }
 
 /// Options that ask for what the compiler does anyway, or permit what it never does.
@@ -130,6 +132,7 @@ impl Options {
             "-cl-fast-relaxed-math" => self.fast_relaxed_math = true,
             "-w" => self.no_warnings = true,
             "-Werror" => self.warnings_are_errors = true,
+            _ if word.starts_with("-Wno-") => self.exempts_warnings = true,
             _ if WITHOUT_EFFECT.contains(&word) || word.starts_with("-W") => {}
             _ => return Err(OptionsError::Unknown(word.to_owned())),
         }

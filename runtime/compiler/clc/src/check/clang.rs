@@ -68,7 +68,10 @@ impl<'a> Checker<'a> {
             ("expect", &[value, usual]) | ("expect_with_probability", &[value, usual, _]) => {
                 self.expectation(value, usual, loc)?
             }
-            ("assume", [_]) | ("unreachable", []) => self.discard(&[], loc),
+            ("assume", [_]) | ("unreachable", []) => {
+                self.doubts.in_function = true;
+                self.discard(&[], loc)
+            }
             ("prefetch", [_, ..]) => self.discard(arguments, loc),
             ("nontemporal_load", &[pointer]) => {
                 let place = self.dereference(pointer, loc)?;
@@ -174,10 +177,12 @@ impl<'a> Checker<'a> {
         loc: Loc,
     ) -> Result<ExprRef<'a>> {
         let (to, from) = (self.byte_pointer(to, true)?, self.byte_pointer(from, false)?);
-        let access = |pointer: ExprRef<'a>| Some(Mem::new(pointer.ty.pointee()?.qualifiers.space(), 1));
-        match (access(to), access(from), bytes.integer().and_then(|bytes| u64::try_from(bytes).ok())) {
-            (Some(target), Some(source), Some(bytes @ 1..=limits::OBJECT_BYTES)) => {
-                let copy = Op::Copy { to: target, from: source, bytes: bytes as u32 };
+        let access = |pointer: ExprRef<'a>| {
+            Mem::new(pointer.ty.pointee().map(|pointee| pointee.qualifiers).unwrap_or_default().space(), 1)
+        };
+        match bytes.integer().and_then(|bytes| u64::try_from(bytes).ok()) {
+            Some(bytes @ 1..=limits::OBJECT_BYTES) => {
+                let copy = Op::Copy { to: access(to), from: access(from), bytes: bytes as u32 };
                 Ok(self.op(copy, Type::Void, &[to, from], loc))
             }
             _ => self.library_call("__memcpy", &mut [to, from, bytes], loc),

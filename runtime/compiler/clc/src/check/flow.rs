@@ -1,10 +1,20 @@
 //! Whether control can reach the end of a function. Where that is in doubt the answer is no, so that a program
 //! which clang builds under `-Werror` builds here too.
 
-use crate::tree::{Body, ExprKind, Label, Loop, Stmt};
+use crate::tree::{Body, Label, Loop, Stmt};
 
-pub fn can_run_off_the_end(body: &Body<'_>) -> bool {
-    Flow { is_target: vec![false; body.labels as usize] }.passes(body.statements, true)
+/// What the tree does not show, and the parser notes.
+#[derive(Default)]
+pub struct Doubts {
+    /// The unit has declared something `noreturn`.
+    pub in_unit: bool,
+    /// This function has `__builtin_unreachable`, a statement expression, or cases that may cover an enumeration.
+    pub in_function: bool,
+}
+
+pub fn can_run_off_the_end(body: &Body<'_>, doubts: &Doubts) -> bool {
+    let mut flow = Flow { is_target: vec![false; body.labels as usize] };
+    !doubts.in_unit && !doubts.in_function && flow.passes(body.statements, true)
 }
 
 struct Flow {
@@ -20,22 +30,25 @@ impl Flow {
 
     fn step(&mut self, statement: &Stmt<'_>, is_reached: bool) -> bool {
         match *statement {
-            // A statement expression may return, and `__builtin_unreachable()` is an empty sequence.
-            Stmt::Expr(expr) => {
-                is_reached && !matches!(expr.kind, ExprKind::Statements(..) | ExprKind::Sequence([]))
-            }
-            Stmt::Initialize(_) => is_reached,
+            Stmt::Expr(_) | Stmt::Initialize(_) => is_reached,
             Stmt::If(arms, otherwise) => {
                 let bodies = arms.iter().map(|arm| arm.1).chain([otherwise]);
                 bodies.filter(|body| self.passes(body, is_reached)).count() > 0
             }
             Stmt::Loop(parts) => self.leaves(parts, is_reached),
             // Without a `default`, the cases may still cover an enumeration, so the exit is not taken to be a target.
-            Stmt::Switch(_, cases, default, body) => {
-                cases.iter().for_each(|case| self.jump(case.label, is_reached));
-                if body.iter().any(|statement| matches!(*statement, Stmt::Label(label) if label == default)) {
-                    self.jump(default, is_reached);
-                }
+            Stmt::Switch(value, cases, default, body) => {
+                let has_default =
+                    body.iter().any(|line| matches!(*line, Stmt::Label(label) if label == default));
+                let others = has_default.then_some(default);
+                let targets = match value.integer() {
+                    Some(known) => {
+                        let case = cases.iter().find(|case| (case.low..=case.high).contains(&known));
+                        Vec::from_iter(case.map(|case| case.label).or(others))
+                    }
+                    None => cases.iter().map(|case| case.label).chain(others).collect(),
+                };
+                targets.into_iter().for_each(|label| self.jump(label, is_reached));
                 self.passes(body, false)
             }
             Stmt::Label(label) => is_reached || self.is_target[label.0 as usize],

@@ -55,6 +55,7 @@ pub struct Checker<'a> {
     pub in_library: bool,
     /// The state of `#pragma OPENCL FP_CONTRACT`.
     pub contract: bool,
+    pub doubts: flow::Doubts,
     /// Functions and variables with linkage, whatever scope declared them.
     linked: FxHashMap<Symbol, scope::Entity<'a>>,
     /// For each member name, the index of the field that is it or that holds it anonymously.
@@ -84,6 +85,7 @@ impl<'a> Checker<'a> {
             function: None,
             in_library: false,
             contract: true,
+            doubts: flow::Doubts::default(),
             linked: FxHashMap::default(),
             members: FxHashMap::default(),
             instances: FxHashMap::default(),

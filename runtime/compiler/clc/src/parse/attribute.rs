@@ -69,6 +69,7 @@ impl<'a> Parser<'_, 'a> {
                 attributes.packing.at_least = attributes.packing.at_least.max(Some(align));
             }
             "overloadable" => attributes.function.is_overloadable = true,
+            "noreturn" => self.check.doubts.in_unit = true,
             "weak" => attributes.function.is_weak = true,
             "always_inline" => attributes.function.inlining = Inlining::Always,
             "noinline" => attributes.function.inlining = Inlining::Never,

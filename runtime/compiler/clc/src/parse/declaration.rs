@@ -166,13 +166,16 @@ impl<'a> Parser<'_, 'a> {
         } else if function.signature.result != Type::Void {
             self.check.size_of(function.signature.result, declarator.loc)?;
         }
-        self.check.function = Some(function);
+        (self.check.function, self.check.doubts.in_function) = (Some(function), false);
         let body = self.body(declarator.parameters);
         self.check.function = None;
         let body = self.check.arena.alloc(body?);
         // An error leaves statements out.
         let is_whole = !self.check.in_library && !self.check.diagnostics.has_errors();
-        if is_whole && function.signature.result != Type::Void && can_run_off_the_end(body) {
+        if is_whole
+            && function.signature.result != Type::Void
+            && can_run_off_the_end(body, &self.check.doubts)
+        {
             self.check.warn(self.tokens[self.at - 1].loc, "this function can end without returning a value");
         }
         function.body.set(Some(body));

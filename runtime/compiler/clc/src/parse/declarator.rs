@@ -68,6 +68,8 @@ impl<'a> Parser<'_, 'a> {
         let declarator = self.declarator(&specifiers)?;
         if declarator.name.is_some() || specifiers.storage != Storage::Automatic {
             fail!(declarator.loc, "expected a type, without a name or a storage class");
+        } else if matches!(specifiers.spelling, Spelling::Inferred) {
+            fail!(declarator.loc, "'__auto_type' can only declare a variable");
         }
         Ok(declarator.declared)
     }

@@ -13,8 +13,9 @@ pub enum Keyword {
     Kernel,
     Attribute,
     Alignas,
-    /// `__extension__` or `_Noreturn`, which change nothing here.
+    /// `__extension__`, which changes nothing here.
     Ignored,
+    Noreturn,
     StaticAssert,
 
     Asm,
@@ -105,7 +106,8 @@ impl Keyword {
             b"kernel" | b"__kernel" => Self::Kernel,
             b"__attribute__" | b"__attribute" => Self::Attribute,
             b"_Alignas" => Self::Alignas,
-            b"__extension__" | b"_Noreturn" => Self::Ignored,
+            b"__extension__" => Self::Ignored,
+            b"_Noreturn" => Self::Noreturn,
             b"_Static_assert" => Self::StaticAssert,
             b"__asm" | b"__asm__" => Self::Asm,
             b"break" => Self::Break,

@@ -50,6 +50,9 @@ impl<'p> Parser<'p, '_> {
                     self.check.warn(pragma.loc, format!("this device does not have the extension '{name}'"));
                 }
             }
+            [b"clang" | b"GCC", b"diagnostic", b"ignored" | b"warning", ..] => {
+                self.check.diagnostics.exempt_warnings()
+            }
             [b"unroll"] | [b"clang", b"loop", b"unroll", b"full" | b"enable"] => {
                 self.pragmas.unroll = Unroll::Full
             }

@@ -77,9 +77,11 @@ impl<'a> Parser<'_, 'a> {
     }
 
     pub(super) fn starts_declaration(&self) -> bool {
-        use Keyword::{Alignas, Inline, Kernel, StaticAssert};
-        matches!(self.keyword(), Some(Keyword::Storage(_) | Inline | Kernel | Alignas | StaticAssert))
-            || self.starts_type(self.peek())
+        use Keyword::{Alignas, Inline, Kernel, Noreturn, StaticAssert};
+        matches!(
+            self.keyword(),
+            Some(Keyword::Storage(_) | Inline | Kernel | Noreturn | Alignas | StaticAssert)
+        ) || self.starts_type(self.peek())
             || self.is_name(self.peek()) && self.is_name(self.ahead(1))
     }
 
@@ -118,6 +120,7 @@ impl<'a> Parser<'_, 'a> {
                     fail!(token.loc, "a declaration can have only one storage class")
                 }
                 Some(Keyword::Storage(_) | Keyword::Ignored) => {}
+                Some(Keyword::Noreturn) => self.check.doubts.in_unit = true,
                 Some(Keyword::Inline) => {
                     (attributes.function.is_weak, attributes.function.is_inline_only) = (true, true)
                 }

@@ -110,6 +110,7 @@ impl<'a> Parser<'_, 'a> {
             fail!(loc, "a statement expression can only be inside a function");
         }
         let (switch, outer_tallest) = (self.jumps.switch.take(), std::mem::take(&mut self.tallest));
+        self.check.doubts.in_function = true;
         self.jumps.expression_count += 1;
         self.jumps.enclosing.push(self.jumps.expression_count);
         let mut statements = Vec::new();
@@ -210,6 +211,7 @@ impl<'a> Parser<'_, 'a> {
             named.label
         } else if let Some(keyword @ (Keyword::Case | Keyword::Default)) = self.keyword() {
             self.advance();
+            self.check.doubts.in_function |= keyword == Keyword::Case && self.is_name(self.peek());
             let range = if keyword == Keyword::Case { Some(self.constant_range()?) } else { None };
             let label = self.jumps.new_label();
             let Some(switch) = &mut self.jumps.switch else {

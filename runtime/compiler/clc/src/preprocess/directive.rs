@@ -147,7 +147,7 @@ impl Preprocessor<'_> {
                 let operands = self.expand_all(&tokens[1..], loc)?;
                 tokens.splice(1.., operands.into_iter().map(|token| Token { space_before: true, ..token }));
             }
-            b"OPENCL" | b"STDC" | b"nounroll" | b"clang" => {}
+            b"OPENCL" | b"STDC" | b"nounroll" | b"clang" | b"GCC" => {}
             _ => return Ok(()),
         }
         self.spend_bytes(tokens.iter().map(|token| self.symbols.spelling(token).len()).sum(), loc)?;

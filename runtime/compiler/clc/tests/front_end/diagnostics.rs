@@ -1,6 +1,6 @@
 //! Invalid programs: each is refused for the right reason, at the place that `^` marks.
 
-use crate::{refusal, try_compile};
+use crate::{refusal, try_compile, try_compile_with};
 
 /// Checks that the first line of the log is at the `^` in `marked` and holds `message`.
 #[track_caller]
@@ -157,6 +157,7 @@ fn invalid_statements() {
         ("^goto out;", "no label 'out'"),
         ("{ __label__ out; ^goto out; } out:;", "no label 'out'"),
         ("__auto_type *^q = p;", "plain name"),
+        ("(__auto_type^)i;", "only declare"),
         ("__auto_type ^a;", "initialiser"),
         ("__builtin_memset(^c, 0, 4);", "constant address space"),
         ("__builtin_add_overflow(i, i, ^&f);", "pointer to an integer"),
@@ -223,9 +224,23 @@ fn only_a_function_that_can_run_off_its_end_is_warned_of() {
         "again: if (i--) goto again; else return 1;",
         "if (i) return 1; __builtin_unreachable();",
         "({ return 1; });",
+        "int a = ({ return 1; 2; });",
+        "i ? (void)__builtin_unreachable() : __builtin_unreachable();",
+        "_Noreturn void stop(); stop();",
+        "void stop() __attribute__((noreturn)); stop();",
+        "enum { A } e = i; switch (e) { case A: return 1; default: break; }",
+        "switch (sizeof(i)) { case 4: return 1; case 8: break; }",
     ] {
         assert_eq!(log(body), "", "{body}");
     }
+}
+
+#[test]
+fn a_program_that_exempts_a_warning_builds_under_werror() {
+    let (source, pragma) = ("int f() {}", "#pragma clang diagnostic ignored \"-Wreturn-type\"\n");
+    assert!(try_compile_with(source, "-Werror -Wall").is_err());
+    assert!(try_compile_with(source, "-Werror -Wno-return-type").unwrap().1.contains("warning"));
+    assert!(try_compile_with(format!("{pragma}{source}"), "-Werror").is_ok());
 }
 
 #[test]
