@@ -295,8 +295,11 @@ impl Program {
                 "a sub-device in device_list shares a build that has other options; to have its own, it must be in the context"
             );
         }
-        state.named.retain(|(other, _)| !devices.contains(other));
-        state.named.extend(devices.iter().cloned().zip(slots.iter().copied()));
+        // With kernels attached, the build is about to be refused.
+        if state.kernels == 0 {
+            state.named.retain(|(other, _)| !devices.contains(other));
+            state.named.extend(devices.iter().cloned().zip(slots.iter().copied()));
+        }
         Ok(slots)
     }
 
