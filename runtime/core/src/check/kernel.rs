@@ -102,6 +102,11 @@ impl CheckedLaunch {
         else {
             return;
         };
+        let has_atomics =
+            |memory: &Memory| memory.root_svm_flags().is_some_and(|flags| flags.contains(SvmFlags::ATOMICS));
+        // Through such an allocation the kernel may hand the others to the host, or be handed them.
+        let meets_host =
+            (signals || acquires) && self.operands.iter().any(|other| has_atomics(&other.memory));
         let base = memory.as_ptr().addr();
         let parts = [
             (read, false, false),
@@ -112,7 +117,7 @@ impl CheckedLaunch {
         for (offsets, writes, atomic) in parts {
             let manner = match memory.root_svm_flags() {
                 None => Manner::Exclusive,
-                Some(flags) if flags.contains(SvmFlags::ATOMICS) => Manner::Concurrent,
+                Some(_) if meets_host || has_atomics(memory) => Manner::Concurrent,
                 Some(_) => Manner::AmongKernels { atomic, signals, acquires },
             };
             let ranges = offsets.into_iter().map(|range| base + range.start..base + range.end).collect();

@@ -50,11 +50,9 @@ pub fn stale_handle(call: &str, problem: &str) {
     }
 }
 
-/// Notes that a command is calling a function of the host's, which so learns that the commands before it have ended.
+/// Notes that the runtime is calling a function of the host's, which may so learn that earlier commands have ended.
 pub(crate) fn host_is_called() {
-    if is_on(Classes::OF_COMMANDS) {
-        order::host_learns(None);
-    }
+    shadow::HOST_CALLED_AT.fetch_max(crate::event::upcoming_id(), Relaxed);
 }
 
 pub(crate) fn start(classes: Classes) {

@@ -71,9 +71,6 @@ impl Plan {
         let visible =
             memory.is_none_or(|memory| !memory.host_ptr().is_null() || memory.root_svm_flags().is_some());
         let shadow = memory.and_then(Memory::shadow).unwrap_or(Shadow::of_host()).clone();
-        if memory.is_some_and(|memory| memory.root_svm_flags().is_some() && memory.svm_flags().is_none()) {
-            shadow.backs_buffer();
-        }
         if !access.ranges.as_slice().is_empty() {
             self.steps.lock().push(Step::Touch { shadow, access, visible });
         }

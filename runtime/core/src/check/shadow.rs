@@ -37,12 +37,14 @@ struct State {
     mappings: Vec<Mapped>,
     /// Of an SVM allocation that has been freed.
     freed_by: Option<Freer>,
-    /// Whether this SVM allocation has been used through a buffer.
-    backs_buffer: bool,
 }
 
+/// The id of the first event after the last native kernel or destructor callback began.
+pub(super) static HOST_CALLED_AT: AtomicU64 = AtomicU64::new(0);
+
 enum Freer {
-    Host,
+    /// With [`HOST_CALLED_AT`] as it was then. The host may know that earlier events have ended, which no clock shows.
+    Host(u64),
     Command(Actor),
 }
 
@@ -65,7 +67,7 @@ pub(super) enum Manner {
     /// By a kernel to shared virtual memory, which running kernels may share through atomics. It is `atomic` itself,
     /// or its kernel `signals` to another that `acquires`.
     AmongKernels { atomic: bool, signals: bool, acquires: bool },
-    /// By a kernel to an allocation with SVM atomics, which may order it with anything.
+    /// By a kernel that has an allocation with SVM atomics, which may order it with anything.
     Concurrent,
 }
 
@@ -210,16 +212,9 @@ impl Shadow {
         state.history.push_back(Past { access, actor: actor.clone(), tick: place.tick });
     }
 
-    pub(super) fn backs_buffer(&self) {
-        self.state.lock().backs_buffer = true;
-    }
-
-    /// Checks that `clSVMFree` follows every access. A buffer's destructor callback may have told the host that it
-    /// does, which no clock shows.
+    /// Checks that `clSVMFree` follows every access.
     pub(crate) fn free_by_host(&self) {
-        if !self.state.lock().backs_buffer {
-            self.free(Freer::Host, &order::host_clock());
-        }
+        self.free(Freer::Host(HOST_CALLED_AT.load(Relaxed)), &order::host_clock());
     }
 
     pub(super) fn free_by_command(&self, actor: &Actor, place: &Place) {
@@ -301,7 +296,8 @@ impl Shadow {
 
     fn report_freed(&self, access: &Access, actor: &Actor, freer: &Freer) {
         let (name, command) = match freer {
-            Freer::Host => ("clSVMFree".into(), None),
+            Freer::Host(called_at) if actor.event < *called_at => return,
+            Freer::Host(_) => ("clSVMFree".into(), None),
             Freer::Command(command) => (command.to_string(), Some(command)),
         };
         let problem = format!(

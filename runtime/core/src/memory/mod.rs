@@ -269,7 +269,10 @@ impl Memory {
 
     /// Calls `callback` once the object is dropped and no command needs it. Later callbacks run first.
     pub fn on_destroy(&self, callback: impl FnOnce() + Send + 'static) {
-        self.0.destructors.push(callback);
+        self.0.destructors.push(move || {
+            crate::check::host_is_called();
+            callback();
+        });
     }
 
     /// What the checker knows of the object's storage.

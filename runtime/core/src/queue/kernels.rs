@@ -94,6 +94,7 @@ impl<F: FnOnce() + Send + 'static> Work for Native<F> {
 
     fn run(&self, _: Range<u64>) -> Outcome {
         let function = self.function.lock().take();
+        check::host_is_called();
         function.expect("a unit runs once")();
         Ok(())
     }

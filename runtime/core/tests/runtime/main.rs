@@ -1,6 +1,7 @@
 //! Tests of the runtime through its public Rust API.
 
 mod check;
+mod check_svm;
 mod events;
 mod graphs;
 mod guest;
