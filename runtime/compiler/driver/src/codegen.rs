@@ -185,9 +185,9 @@ impl<'p> Stages<'p> {
             let wishes = module.functions.values_mut().map(|function| &mut function.inlining);
             wishes.filter(|wish| **wish == Inlining::Never).for_each(|wish| *wish = Inlining::Auto);
         }
-        let options = oxalis_opt::Options { verify: self.debug.verify };
-        oxalis_opt::optimize_for(&mut module, kernel, self.variant.sizes.launch(), &options);
         let checks = self.program.config.checks;
+        let options = oxalis_opt::Options { verify: self.debug.verify, exact_reads: checks.any() };
+        oxalis_opt::optimize_for(&mut module, kernel, self.variant.sizes.launch(), &options);
         if checks.any() {
             self.plan
                 .get_or_init(|| oxalis_check::instrument(&mut module, kernel, checks, self.variant.interior));

@@ -98,10 +98,11 @@ impl Write {
 pub(crate) struct Aliases<'m> {
     globals: &'m IdVec<GlobalId, Global>,
     arguments: Vec<(Value, Origin)>,
+    exact_reads: bool,
 }
 
 impl<'m> Aliases<'m> {
-    pub fn of(function: &Function, globals: &'m IdVec<GlobalId, Global>) -> Self {
+    pub fn of(function: &Function, globals: &'m IdVec<GlobalId, Global>, exact_reads: bool) -> Self {
         let args = function.kernel.iter().flat_map(|signature| &signature.args);
         let origins = args.map(|arg| match arg.kind {
             ArgKind::Local | ArgKind::Aggregate { .. } => Origin::Exclusive,
@@ -109,7 +110,7 @@ impl<'m> Aliases<'m> {
             ArgKind::Global | ArgKind::Constant => Origin::Argument,
             _ => Origin::Unknown,
         });
-        Self { globals, arguments: function.params().iter().copied().zip(origins).collect() }
+        Self { globals, arguments: function.params().iter().copied().zip(origins).collect(), exact_reads }
     }
 
     fn range(&self, function: &Function, mem: Mem, pointer: Value, bytes: Option<u32>) -> Range {
@@ -160,9 +161,10 @@ impl<'m> Aliases<'m> {
     }
 
     /// Whether the range can be read wherever its address is known.
-    pub fn is_in_bounds(&self, function: &Function, range: &Range) -> bool {
+    pub fn may_speculate(&self, function: &Function, range: &Range) -> bool {
         let size = match function[range.base].op {
             Op::Slot(slot) => function.slots[slot].size.into(),
+            Op::Global(_) if self.exact_reads && range.space != Space::Constant => 0,
             Op::Global(global) => self.globals.get(global).map_or(0, |global| global.size),
             _ => 0,
         };

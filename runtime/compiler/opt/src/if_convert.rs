@@ -53,7 +53,7 @@ impl Converter<'_> {
             Op::Bitcast | Op::Query(..) => 0,
             Op::Load(mem) if !mem.volatile => {
                 let read = self.aliases.read_by(self.function, inst)?;
-                self.aliases.is_in_bounds(self.function, &read).then_some(1)?
+                self.aliases.may_speculate(self.function, &read).then_some(1)?
             }
             _ => op.is_pure().then_some(1)?,
         })

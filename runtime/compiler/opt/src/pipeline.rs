@@ -17,6 +17,8 @@ const MAX_ROUNDS: usize = 6;
 pub struct Options {
     /// Run the verifier after each pass, and panic with the pass's name if it fails.
     pub verify: bool,
+    /// Read shared variables only where the program does, since every read will be watched.
+    pub exact_reads: bool,
 }
 
 /// Optimises a work-item-level kernel for any launch.
@@ -104,7 +106,12 @@ struct Passes<'a> {
 
 impl<'a> Passes<'a> {
     fn new(function: &'a mut Function, context: Context<'a>, options: &Options) -> Self {
-        Self { aliases: Aliases::of(function, context.globals), function, context, options: *options }
+        Self {
+            aliases: Aliases::of(function, context.globals, options.exact_reads),
+            function,
+            context,
+            options: *options,
+        }
     }
 
     fn run<T>(&mut self, name: &str, pass: impl FnOnce(&mut Function, &Aliases<'_>) -> T) -> T {

@@ -112,7 +112,7 @@ pub struct Lowered {
 
 /// Lowers an optimised kernel. Only the kernel itself may have barriers, exchanges and queries.
 pub fn lower(module: &Module, kernel: FuncId, mut variant: Variant, options: &Options) -> Lowered {
-    let passes = oxalis_opt::Options { verify: options.verify };
+    let passes = oxalis_opt::Options { verify: options.verify, ..Default::default() };
     let mut module = module.clone();
     if waits::demand_inlining(&mut module, kernel) {
         oxalis_opt::optimize_for(&mut module, kernel, variant.launch(), &passes);
@@ -211,7 +211,7 @@ fn widened(plan: &Plan<'_>, options: &Options) -> Function {
     }
     // Whatever is folded now need not be saved across barriers.
     if chunk.insts().any(|inst| inst.op == Op::Barrier) {
-        oxalis_opt::clean(&mut chunk, &oxalis_opt::Options { verify: options.verify });
+        oxalis_opt::clean(&mut chunk, &oxalis_opt::Options { verify: options.verify, ..Default::default() });
     }
     chunk
 }

@@ -5,6 +5,7 @@
 
 mod atomics;
 mod bounds;
+mod lanes;
 mod provenance;
 mod tracking;
 
@@ -145,6 +146,8 @@ struct Instrumenter<'a> {
     /// The stamp that a callee is given.
     given_stamp: Option<Value>,
     roles: Roles,
+    /// From [`lanes::partly_used`].
+    partly_used: FxHashMap<Value, u32>,
 }
 
 impl<'a> Instrumenter<'a> {
@@ -156,7 +159,7 @@ impl<'a> Instrumenter<'a> {
         first_variable: usize,
         roles: Roles,
     ) -> Self {
-        let stamp = function.add_slot(8, 8);
+        let (stamp, partly_used) = (function.add_slot(8, 8), lanes::partly_used(function));
         let context = function.add_inst(Op::Param, Type::PTR, &[], Loc::default());
         let given_stamp = (!is_kernel).then(|| function.add_inst(Op::Param, Type::I64, &[], Loc::default()));
         let code = Builder::new(function, Function::ENTRY);
@@ -173,6 +176,7 @@ impl<'a> Instrumenter<'a> {
             starts,
             given_stamp,
             roles,
+            partly_used,
         }
     }
 
@@ -263,7 +267,10 @@ impl<'a> Instrumenter<'a> {
                 let loaded = (matches!(self.code[value].op, Op::Load(_))
                     && !self.roles.acquiring.contains(&value))
                 .then_some(ty);
-                self.track(site, &target, access, loaded);
+                match self.partly_used.get(&value).copied().filter(|_| loaded.is_some()) {
+                    Some(lanes) => self.track_lanes(access, ty, lanes),
+                    None => self.track(site, &target, access, loaded),
+                }
             }
         }
         if ty == Type::VOID {

@@ -29,6 +29,18 @@ impl Instrumenter<'_> {
         self.code.block = done;
     }
 
+    /// Notes a plain load of a vector as one load for each lane that has its bit in `lanes`.
+    pub(super) fn track_lanes(&mut self, whole: &Access, ty: Type, lanes: u32) {
+        let bytes = ty.elem.bytes();
+        for lane in (0..u32::from(ty.lanes)).filter(|lane| lanes >> lane & 1 != 0) {
+            let pointer = self.code.ptr_offset(whole.pointer, (lane * bytes).into());
+            let mem = Mem { align: whole.mem.align.min(bytes as u16), ..whole.mem };
+            let access = Access { pointer, mem, bytes, ..*whole };
+            let (site, target) = (self.site(Action::Read, mem, bytes), self.target(&access));
+            self.track(site, &target, &access, Some(Type { lanes: 1, ..ty }));
+        }
+    }
+
     /// Sets the bytes unless they are set, so that threads that read the same data do not fight over its shadow.
     fn mark_seen(&mut self, seen: Value, offset: Value, ty: Type) {
         const SHADOW: Mem = Mem::new(Space::Global, 1);

@@ -190,6 +190,20 @@ fn races_need_a_barrier_or_an_atomic() {
 }
 
 #[test]
+fn only_the_reads_that_a_kernel_makes_count() {
+    let set = "local int s; if (me == 0) s = 3; barrier(CLK_LOCAL_MEM_FENCE);";
+    clean("", &format!("{set} a[i] = me == 0 ? s : 1; if (me == 0) s = 4;"));
+    clean("", &format!("{set} for (int n = 0; n < a[i]; n++) if (me == 0) s += n;"));
+    clean("", "local int s; if (a[i] < 0) s = 1; barrier(CLK_LOCAL_MEM_FENCE); a[i] = a[i] < 0 ? s : 0;");
+    clean(&format!("{MODERN} int total;"), "if (i == 0) total += 1; a[i] = i == 0 ? total : 0;");
+
+    let halves = "local int4 t[16]; t[me] = i; barrier(CLK_LOCAL_MEM_FENCE);
+        int2 v = t[15 - me].PART; t[me].zw = 5; a[i] = v.x + v.y;";
+    clean("", &halves.replace("PART", "xy"));
+    caught(&halves.replace("PART", "xz"), Class::Race, "races with");
+}
+
+#[test]
 fn barriers_must_be_reached_by_all() {
     caught("if (me < 3) barrier(CLK_LOCAL_MEM_FENCE); a[i] = 1;", Class::Barrier, "this barrier");
     caught("if (me == 15) return; barrier(CLK_LOCAL_MEM_FENCE); a[i] = 1;", Class::Barrier, "this barrier");

@@ -60,7 +60,7 @@ impl Hoister<'_> {
                     && args.iter().all(outside)
                     && (live.len() < limit || args.iter().any(|arg| live.get(arg) == Some(&1)))
                     && aliases.read_by(function, inst).is_none_or(|read| {
-                        !writes.may_change(&read) && (always_runs || aliases.is_in_bounds(function, &read))
+                        !writes.may_change(&read) && (always_runs || aliases.may_speculate(function, &read))
                     });
                 if movable {
                     args.iter().for_each(|&arg| release(&mut live, arg));

@@ -11,7 +11,7 @@ use oxalis_interp::Interpreter;
 use oxalis_ir::{FuncId, Module};
 use oxalis_opt::{Launch, Options, optimize_for, tidy};
 
-const VERIFY: Options = Options { verify: true };
+const VERIFY: Options = Options { verify: true, exact_reads: false };
 
 fn last(module: &Module) -> FuncId {
     module.functions.ids().next_back().expect("there is a function")
