@@ -127,6 +127,27 @@ fn unary_functions_keep_their_bounds() {
     }
 }
 
+/// Clients compare these with their own maths library more tightly than the specification does.
+#[test]
+fn angles_near_a_right_angle_are_not_biased() {
+    let functions: [(&str, Unary, f64, f64); 3] = [
+        ("atan(x)", libm::atan, 3.0, 100.0),
+        ("asin(x)", libm::asin, 0.95, 1.0),
+        ("acos(x)", libm::acos, -0.3, 0.3),
+    ];
+    for (expression, model, low, high) in functions {
+        let step = (high - low) / 2000.0;
+        let xs: Vec<_> = (0..2000).map(|n| FLOAT.real_bits(low + step * f64::from(n))).collect();
+        let results = evaluate(expression, 1, FLOAT, &[(FLOAT, &xs)]);
+        let errors = xs.iter().zip(results).map(|(&x, result)| {
+            let exact = model(FLOAT.real(x));
+            (FLOAT.real(result) - exact) / FLOAT.spacing(exact)
+        });
+        let mean = errors.sum::<f64>() / 2000.0;
+        assert!(mean.abs() < 0.2, "{expression} is {mean} ulps off on average");
+    }
+}
+
 #[test]
 fn binary_functions_keep_their_bounds() {
     for (&(expression, bound, model), width) in BINARY.iter().zip(widths()) {

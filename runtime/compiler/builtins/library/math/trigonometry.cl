@@ -65,10 +65,13 @@ $T cospi($T x) {
 
 $T tanpi($T x) { return sinpi(x) / cospi(x); }
 
+// A right angle less `angle`. The rounded pi / 2 alone would put every result a third of an ulp off.
+$T __complement($T angle) { return ${half_pi} - (angle - ${half_pi_low}); }
+
 // The angle of a point in the first quadrant, given the lesser coordinate over the greater.
 $T __angle($T ratio, $B is_steep) {
     $T square = ratio * ratio, angle = __ir_fma(ratio * square, __atan_tail(square), ratio);
-    return is_steep ? ${half_pi} - angle : angle;
+    return is_steep ? __complement(angle) : angle;
 }
 
 $T atan($T x) {
@@ -92,12 +95,12 @@ $T __folded_asin($T a) {
 
 $T asin($T x) {
     $T a = __ir_fabs(x), folded = __folded_asin(a);
-    return __flip_sign(a > 0.5f ? __ir_fma(folded, -2, ${half_pi}) : folded, x);
+    return __flip_sign(a > 0.5f ? __complement(2 * folded) : folded, x);
 }
 
 $T acos($T x) {
     $T a = __ir_fabs(x), folded = __flip_sign(__folded_asin(a), x);
-    return a > 0.5f ? __ir_fma(folded, 2, x < 0 ? ($T)(2 * ${half_pi}) : ($T)0) : ${half_pi} - folded;
+    return a > 0.5f ? __ir_fma(folded, 2, x < 0 ? ($T)(2 * ${half_pi}) : ($T)0) : __complement(folded);
 }
 
 // Dividing by the rounded pi keeps right angles exact.
